@@ -1,0 +1,92 @@
+"""The point against which a certificate is measured, whatever the run started from."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from proxkit.arrays import Array, epsilon, like, namespace, to_numpy
+from proxkit.linear.base import HasColumns
+from proxkit.linear.norms import ColumnNorms
+from proxkit.linear.solve import pseudo_inverse
+from proxkit.model import Problem
+from proxkit.protocols import HasCurvature, supports
+from proxkit.starting import cold_start
+from proxkit.state import Start
+from proxkit.terms.compose import Composed
+from proxkit.terms.evaluation import Evaluation
+from proxkit.terms.fit import FitEvaluation
+from proxkit.terms.separable import unpenalised_entries
+
+
+def can_form_hessian(term: Any, entries: int) -> bool:
+    """Whether a Hessian block of this size costs little beside solving the problem."""
+    if not isinstance(term, Composed):
+        return False
+    return entries <= (2000 if supports(term.operator, HasColumns) else 20)
+
+
+class Reference:
+    """The cold start and the null model of a composite problem. Neither depends on `lam`."""
+
+    def __init__(self, problem: Problem, start: Start, free: Array) -> None:
+        self.free = free
+        first = start.evaluation
+        x = cold_start(problem, namespace(start.x).zeros_like(start.x))
+        self.cold = first if namespace(x).all(x == start.x) else first.at(x)
+
+    @staticmethod
+    def shared(problem: Problem, start: Start) -> "Reference":
+        """The one that the runs along a path have in common."""
+        assert problem.composite is not None
+        free = unpenalised_entries(problem.composite.penalty, tuple(start.x.shape))
+        key = (Reference, id(start.evaluation.term), free.tobytes())
+        if key not in start.workspace:
+            start.workspace[key] = Reference(problem, start, free)
+        reference: Reference = start.workspace[key]
+        return reference
+
+    @functools.cached_property
+    def null(self) -> Evaluation:
+        """The cold start with its unpenalised entries fitted, so that offsets set no scale."""
+        here, free = self.cold, self.free
+        if not 0 < len(free) < math.prod(here.x.shape) or not can_form_hessian(
+            here.term, len(free)
+        ):
+            return here
+        if not supports(here.term.inner, HasCurvature):
+            return here
+        for _ in range(50):
+            there = _newton_step(here, free)
+            if there is None:
+                break
+            here = there
+        return here
+
+    @functools.cached_property
+    def _column_norms(self) -> ColumnNorms:
+        return ColumnNorms(self.cold.term.operator, self.cold.x)
+
+    def column_norms(self, entries: Array) -> Array:
+        """The length of the column of a composed term that each flat entry multiplies."""
+        per_column = math.prod(self.cold.x.shape) // math.prod(self.cold.term.operator.input_shape)
+        return self._column_norms.of(entries // per_column)
+
+
+def _newton_step(here: Evaluation, free: Array) -> Evaluation | None:
+    """A damped Newton step on the free entries, or None once they no longer improve."""
+    assert isinstance(here, FitEvaluation)
+    gradient = here.gradient_at(free)
+    step = np.zeros(here.x.shape)
+    step.flat[free] = newton = -pseudo_inverse(here.hessian(free)) @ gradient
+    value, eps = float(here.value), epsilon(here.x)
+    decrease = -float(gradient @ newton)
+    reach = np.abs(to_numpy(here.x).flat[free])
+    if not decrease > 100 * eps**2 * abs(value) or np.all(np.abs(newton) <= 2 * eps * reach):
+        return None
+    for length in 0.5 ** np.arange(30):
+        there = here.at(here.x + like(length * step, here.x))
+        if there.value <= value - 0.1 * length * decrease + 8 * eps * abs(value):
+            return there
+    return None

@@ -1,0 +1,88 @@
+"""The fixed-point residual of a proximal gradient step, which shows stationarity."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from proxkit.arrays import Array, epsilon, largest, namespace, to_numpy
+from proxkit.certificates.base import relative
+from proxkit.certificates.reference import Reference
+from proxkit.protocols import is_convex
+from proxkit.terms.compose import is_stored_fit
+from proxkit.terms.evaluation import Evaluation
+from proxkit.terms.fit import FitEvaluation
+
+# The columns sampled, by steepest gradient, to size a step or a scale.
+_SAMPLE = 16
+
+
+class FixedPointResidual:
+    """‖x − prox(x − t·gradient)‖∞ / t, relative to the same at the reference point.
+
+    The step t is the certificate's own: an algorithm's tiny step would make any point look fixed.
+    """
+
+    def __init__(self, penalty: Any, reference: Reference, first: Evaluation) -> None:
+        self._penalty = penalty
+        self._reference = reference
+        self._first = first
+
+    @functools.cached_property
+    def _anchor(self) -> Evaluation:
+        """The null model, or the run's start where that one gives no scale."""
+        null = self._reference.null
+        if np.isfinite(float(null.value)) and 0 < largest(null.gradient) < np.inf:
+            return null
+        return (
+            null if largest(self._moves(null, 1.0)) > 0 == largest(null.gradient) else self._first
+        )
+
+    @functools.cached_property
+    def _step(self) -> float:
+        anchor = self._anchor
+        if is_stored_fit(anchor.term):
+            assert isinstance(anchor, FitEvaluation)
+            length = self._reference.column_norms(_top(to_numpy(anchor.gradient))).max()
+            curvature = float(namespace(anchor.x).mean(anchor.curvature)) * length**2
+            if curvature > 0:
+                return float(1 / curvature)
+        return anchor.trial_step()
+
+    @functools.cached_property
+    def _scales(self) -> Array:
+        # The gradient's share keeps a scale when the anchor is itself nearly stationary.
+        anchor = self._anchor
+        return abs(self._moves(anchor, self._step)) + 1e-4 * abs(anchor.gradient)
+
+    def _moves(self, at: Evaluation, step: float) -> Array:
+        return (at.x - self._penalty.prox(at.x - step * at.gradient, step)) / step
+
+    def __call__(self, at: Evaluation, algorithm_step: float | None, tol: float) -> float:
+        step = self._step
+        if algorithm_step and not is_convex(self._penalty):
+            step = min(step, algorithm_step)  # a nonconvex prox has fixed points for each step
+        moves = abs(self._moves(at, step))
+        scale = largest(self._scales)
+        if scale == 0:
+            return relative(largest(moves) + largest(at.gradient), scale)
+        # A gradient below this would not have moved x at all, whatever the penalty.
+        unseen = namespace(moves).minimum(epsilon(at.x) * abs(at.x) / step, abs(at.gradient))
+        residual = relative(largest(moves + unseen), scale)
+        if residual > tol or not is_stored_fit(at.term):
+            return residual
+        # A short column has a small gradient however wrong its coefficient is.
+        errors, scales = to_numpy(moves).reshape(-1), to_numpy(self._scales).reshape(-1)
+        by_column = self._per_length(errors, np.flatnonzero(errors))
+        return max(residual, relative(by_column, self._per_length(scales, _top(scales))))
+
+    def _per_length(self, values: Array, entries: Array) -> float:
+        lengths = self._reference.column_norms(entries)
+        return float(np.max(values[entries] / np.where(lengths > 0, lengths, np.inf), initial=0))
+
+
+def _top(values: Array) -> Array:
+    """The sorted flat indices of the largest few magnitudes."""
+    sizes = np.abs(values).reshape(-1)
+    count = min(_SAMPLE, len(sizes))
+    return np.sort(np.argpartition(sizes, -count)[-count:])

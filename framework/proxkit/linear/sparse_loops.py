@@ -1,0 +1,21 @@
+"""Compiled loops over sparse matrices."""
+
+import numpy as np
+
+from proxkit.arrays import Array
+from proxkit.compiled import kernel
+
+
+@kernel
+def add_row_products(
+    starts: Array, columns: Array, values: Array, weights: Array, lower: Array
+) -> None:
+    """Add weights[i] · aᵢ aᵢᵀ to a lower triangle, for each row aᵢ of a sorted CSR matrix."""
+    for i in range(len(weights)):
+        # Unsigned indices spare the compiled loop a test for negative ones.
+        first, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
+        for a in range(first, end):
+            target = lower[columns[a]]
+            weighted = weights[i] * values[a]
+            for b in range(first, np.uint64(a + 1)):
+                target[np.uint64(columns[b])] += weighted * values[b]

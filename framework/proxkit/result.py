@@ -1,0 +1,95 @@
+"""What a run returns."""
+
+import enum
+from typing import Any, NamedTuple
+
+import attrs
+
+from proxkit.arrays import Array
+from proxkit.certificates import Certificate
+from proxkit.state import detail
+
+
+class Status(enum.StrEnum):
+    """How a run ended. Each equals its text."""
+
+    CONVERGED = "converged"
+    ITERATION_LIMIT = "iteration limit"
+    TIME_LIMIT = "time limit"
+    STALLED = "stalled"
+    DIVERGED = "diverged"
+    INTERRUPTED = "interrupted"
+
+
+ADVICE = {
+    Status.ITERATION_LIMIT: "Raise max_iter, continue with x0=result.x, or try another algorithm.",
+    Status.TIME_LIMIT: "Raise max_time, or continue with x0=result.x.",
+    Status.STALLED: (
+        "The iterates stopped improving. Loosen tol, rescale the data, try another algorithm, "
+        "or check that the problem has a solution and that its terms pass `proxkit.check`."
+    ),
+    Status.DIVERGED: (
+        "The iterates grew without bound or left the domain. Use a shorter step or leave `step` "
+        "unset, and check that the problem is bounded below."
+    ),
+    Status.INTERRUPTED: "Continue with x0=result.x.",
+}
+
+
+class Record(NamedTuple):
+    """One check of a run."""
+
+    iteration: int
+    time: float
+    value: float
+    certificate: float
+
+
+@attrs.frozen(eq=False, repr=False)
+class Result:
+    """A point, with the evidence for it. An algorithm's own `details` read as attributes too."""
+
+    x: Array
+    value: float
+    status: Status
+    certificate: Certificate
+    infeasibility: float
+    iterations: int
+    history: tuple[Record, ...]
+    algorithm: str
+    reason: str  # why this algorithm suits the problem
+    tol: float  # as applied: never finer than the dtype can certify
+    dual: Array | None = None
+    details: dict[str, Any] = attrs.Factory(dict)
+
+    def __getattr__(self, name: str) -> Any:
+        return detail(self, name)
+
+    @property
+    def converged(self) -> bool:
+        return self.status is Status.CONVERGED
+
+    @property
+    def time(self) -> float:
+        """Seconds from the start of the run to its last check."""
+        return self.history[-1].time
+
+    @property
+    def advice(self) -> str:
+        """What to try next; empty once converged."""
+        return ADVICE.get(self.status, "")
+
+    def __repr__(self) -> str:
+        certificate = self.certificate
+        claim = "optimal" if certificate.proves_optimality else "stationary"
+        steps = f"{self.iterations} iteration{'s' * (self.iterations != 1)}"
+        rows = {
+            "status": f"{self.status}{f' ({claim})' * self.converged} after {steps}",
+            "algorithm": f"{self.algorithm}: {self.reason}",
+            "value": f"{self.value:.10g}",
+            "certificate": f"{certificate.kind} {certificate.value:.1e} (tol {self.tol:.1e})",
+            "infeasibility": f"{self.infeasibility:.1e}" if self.infeasibility else "",
+            "x": f"shape {tuple(self.x.shape)}, {self.x.dtype}",
+            "advice": self.advice,
+        }
+        return "\n".join(f"{name:<14}{text}" for name, text in rows.items() if text)

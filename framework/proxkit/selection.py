@@ -1,0 +1,74 @@
+"""Which algorithm runs: the one named, or the one that says it suits the problem best."""
+
+import warnings
+from typing import Any
+
+import attrs
+
+from proxkit.errors import InputError, unknown
+from proxkit.model import Problem
+from proxkit.protocols import Algorithm, supports
+from proxkit.registry import registry
+from proxkit.state import Suitability
+
+
+@attrs.frozen
+class Choice:
+    """An algorithm, with its name and its reason for suiting a problem."""
+
+    algorithm: Algorithm
+    name: str
+    reason: str
+
+
+def choose(problem: Problem, algorithm: str | Algorithm, options: dict[str, Any]) -> Choice:
+    """Resolve `algorithm`, give it its options, and make sure that it can solve the problem."""
+    if isinstance(algorithm, str):
+        name = _best(problem, options) if algorithm == "auto" else algorithm
+        method = registry.build("algorithm", name, **options)
+    elif isinstance(algorithm, type) or not supports(algorithm, Algorithm):
+        wanted = "a name, or an object with `suitability` and `iterate`"
+        raise InputError(f"algorithm must be {wanted}, but it is {algorithm!r}.")
+    elif options:
+        raise InputError(f"Give {', '.join(options)} to the algorithm when you build it.")
+    else:
+        name, method = type(algorithm).__name__, algorithm
+    verdict = method.suitability(problem)
+    if verdict.score <= 0:
+        able = [other for other, fit in survey(problem).items() if fit.score > 0]
+        others = f"These can: {', '.join(able)}." if able else "No registered algorithm can."
+        raise InputError(f"{name} cannot solve this problem: {verdict.reason}. {others}")
+    return Choice(method, name, verdict.reason)
+
+
+def survey(problem: Problem) -> dict[str, Suitability]:
+    """What each registered algorithm says of the problem, best first."""
+    problem.composite  # noqa: B018 (a fault in a term must not be blamed on an algorithm)
+    verdicts = {}
+    for name in registry.names("algorithm"):
+        try:
+            verdict = registry.load("algorithm", name)().suitability(problem)
+            verdicts[name] = Suitability(float(verdict.score), verdict.reason)
+        except Exception as error:
+            warnings.warn(f"The algorithm {name!r} is left out: {error}", stacklevel=2)
+    return dict(sorted(verdicts.items(), key=lambda item: -item[1].score))
+
+
+def _best(problem: Problem, options: dict[str, Any]) -> str:
+    verdicts = survey(problem)
+    able = [name for name, verdict in verdicts.items() if verdict.score > 0]
+    if not able:
+        reasons = "".join(f"\n  {name}: {verdict.reason}" for name, verdict in verdicts.items())
+        raise InputError(f"No registered algorithm can solve this problem.{reasons}")
+    if not options:
+        return able[0]
+    import inspect
+
+    taken = {name: inspect.signature(registry.load("algorithm", name)).parameters for name in able}
+    for name in able:
+        if options.keys() <= taken[name].keys():
+            return name
+    known = {"x0", "tol", "max_iter", "max_time", "callback", "progress"}.union(*taken.values())
+    for option in options.keys() - known:
+        raise unknown("option", option, known)
+    raise InputError(f"No algorithm that suits this problem takes {' and '.join(options)}.")

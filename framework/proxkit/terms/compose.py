@@ -1,0 +1,151 @@
+"""A term of A x + offset."""
+
+import math
+from typing import Any
+
+import attrs
+
+from proxkit.arrays import Array, Scalar, Shape, like, namespace
+from proxkit.errors import InputError
+from proxkit.linear import HasColumns, Identity, as_operator, squared_norm
+from proxkit.linear.solve import prox_of_quadratic
+from proxkit.protocols import HasCurvature, HasRows, describe, supports
+from proxkit.terms.evaluation import Evaluation
+from proxkit.terms.fit import FitEvaluation
+from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
+from proxkit.validate import as_array
+
+
+def _keeps_prox(term: "Composed") -> bool:
+    return hasattr(term.inner, "prox") and getattr(term.operator, "orthogonal", False)
+
+
+def _has_rows(term: "Composed") -> bool:
+    return supports(term.inner, HasRows) and hasattr(term.operator, "take_rows")
+
+
+@attrs.frozen(eq=False)
+class Composed:
+    """x → inner(A x + offset). With a smooth loss inside, it is a data-fit term."""
+
+    inner: Any
+    operator: Any
+    offset: Array | None = None
+    # The last factorisation that the prox used. It is no part of the term's value.
+    _workspace: dict[str, Any] = attrs.field(init=False, factory=dict, repr=False)
+
+    convex = forwarded("convex")
+    indicator = forwarded("indicator")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.inner, self.operator, self.offset)
+
+    @property
+    def shape(self) -> Shape | None:
+        """The variable's shape, unless a matrix leaves its further axes open."""
+        shape: Shape = tuple(self.operator.input_shape)
+        if not getattr(self.operator, "first_axis", False):
+            return shape
+        image = getattr(self.inner, "shape", None)
+        return None if image is None else (*shape, *image[1:])
+
+    @property
+    def default_shape(self) -> Shape:
+        return (*self.operator.input_shape, *getattr(self.offset, "shape", ())[1:])
+
+    @property
+    def template(self) -> Array | None:
+        own = getattr(self.operator, "template", None)
+        return getattr(self.inner, "template", self.offset) if own is None else own
+
+    @property
+    def quadratic(self) -> bool:
+        """Whether the loss has a constant, diagonal Hessian."""
+        return getattr(self.inner, "quadratic", False) and hasattr(self.inner, "curvature")
+
+    @property
+    def rows(self) -> int | None:
+        return int(self.inner.rows) if _has_rows(self) else None
+
+    def forward(self, x: Array) -> Array:
+        """A x + offset."""
+        image = self.operator.apply(x)
+        return image if self.offset is None else image + self.offset
+
+    def value(self, x: Array) -> Scalar:
+        return self.inner.value(self.forward(x))
+
+    @if_inner_has("gradient")
+    def gradient(self, x: Array) -> Array:
+        return self.evaluate(x).gradient
+
+    @if_inner_has("gradient")
+    def evaluate(self, x: Array) -> Evaluation:
+        return FitEvaluation(self, x)
+
+    @if_inner_has("subgradient")
+    def subgradient(self, x: Array) -> Array:
+        return self.operator.adjoint(self.inner.subgradient(self.forward(x)))
+
+    @if_inner_has("lipschitz")
+    def lipschitz(self) -> float:
+        if hasattr(self.inner, "row_lipschitz"):
+            return squared_norm(self.operator, self.inner.row_lipschitz())
+        return float(self.inner.lipschitz()) * squared_norm(self.operator)
+
+    @only_if(lambda self: _keeps_prox(self) or self.quadratic)
+    def prox(self, v: Array, step: float) -> Array:
+        if _keeps_prox(self):
+            image = self.inner.prox(self.forward(v), step)
+            return self.operator.adjoint(image if self.offset is None else image - self.offset)
+        step_and_prox = self._workspace.get("prox")
+        if step_and_prox is None or step_and_prox[0] != step:
+            origin = FitEvaluation(self, namespace(v).zeros_like(v))
+            made = prox_of_quadratic(self.operator, origin.curvature, origin.gradient, step)
+            step_and_prox = self._workspace["prox"] = step, made
+        return step_and_prox[1](v)
+
+    @only_if(_has_rows)
+    def take_rows(self, rows: Array) -> "Composed":
+        offset = self.offset
+        if offset is not None and offset.ndim:
+            offset = offset[rows, ...]
+        return Composed(self.inner.take_rows(rows), self.operator.take_rows(rows), offset)
+
+    def take_columns(self, columns: Array) -> "Composed":
+        """The term in these rows of x alone, with the others at zero."""
+        return Composed(self.inner, self.operator.take_columns(columns), self.offset)
+
+
+def is_stored_fit(term: object) -> bool:
+    """Whether the term is a loss of known curvature on a stored matrix."""
+    return (
+        isinstance(term, Composed)
+        and supports(term.inner, HasCurvature)
+        and supports(term.operator, HasColumns)
+    )
+
+
+def compose(term: Any, A: Any, offset: Any = None) -> Composed:
+    """x → term(A x + offset).
+
+    `A` is a dense or sparse matrix or a `LinearOperator`, which acts on the first axis; a named
+    operator between any two shapes; or None for a pure shift.
+    """
+    if not hasattr(term, "value"):
+        raise InputError(f"term must have a `value` method, and {describe(term)} has none.")
+    if offset is not None:
+        offset = as_array("offset", offset)
+    if A is None and (offset is None or offset.ndim == 0):
+        raise InputError("Without A, offset must be an array of the variable's shape.")
+    operator = Identity(tuple(offset.shape)) if A is None else as_operator("A", A)
+    image = tuple(operator.output_shape)
+    compared = 1 if getattr(operator, "first_axis", False) else None
+    for name, thing in ((describe(term), term), ("offset", offset)):
+        shape = tuple(getattr(thing, "shape", None) or ())
+        if math.prod(shape) > 1 and shape[:compared] != image:
+            raise InputError(f"A gives shape {image}, but {name} has shape {shape}.")
+    template = getattr(operator, "template", None)
+    if offset is not None and template is not None:
+        offset = like(offset, template)
+    return Composed(term, operator, offset)

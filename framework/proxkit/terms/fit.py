@@ -1,0 +1,176 @@
+"""A loss on A x at one point: every sum over rows that a solver or a certificate asks for."""
+
+import functools
+import math
+from typing import Any
+
+import attrs
+import numpy as np
+
+from proxkit.arrays import Array, Scalar, dot, epsilon, like, namespace, norm, to_numpy
+from proxkit.linear.base import HasColumns
+from proxkit.linear.dense import DenseMatrix
+from proxkit.protocols import HasCoupling, HasCurvature, HasFenchelGap, supports
+from proxkit.terms.evaluation import Evaluation
+
+
+class FitEvaluation(Evaluation):
+    """A `Composed` smooth term at x. Entries are sorted NumPy indices into the flattened x."""
+
+    @functools.cached_property
+    def predictions(self) -> Array:
+        return self.term.forward(self.x)
+
+    @functools.cached_property
+    def value(self) -> Scalar:
+        return self.term.inner.value(self.predictions)
+
+    @functools.cached_property
+    def slopes(self) -> Array:
+        """The loss's gradient with respect to the predictions."""
+        return self.term.inner.gradient(self.predictions)
+
+    @functools.cached_property
+    def gradient(self) -> Array:
+        return self.term.operator.adjoint(self.slopes)
+
+    @functools.cached_property
+    def curvature(self) -> Array:
+        """The diagonal part of the loss's Hessian; all ones for a loss that does not say."""
+        loss = self.term.inner
+        if supports(loss, HasCurvature):
+            return loss.curvature(self.predictions)
+        return namespace(self.predictions).ones_like(self.predictions)
+
+    @functools.cached_property
+    def coupling(self) -> Array | None:
+        loss = self.term.inner
+        return loss.coupling(self.predictions) if supports(loss, HasCoupling) else None
+
+    def extrapolated(self, previous: Evaluation, weight: float) -> Evaluation:
+        """Predictions are linear in x, and so is a quadratic's gradient: neither costs a product."""
+        ahead = super().extrapolated(previous, weight)
+        assert isinstance(ahead, FitEvaluation) and isinstance(previous, FitEvaluation)
+        ahead.predictions = self.predictions + weight * (self.predictions - previous.predictions)
+        if self.term.quadratic:
+            ahead.gradient = self.gradient + weight * (self.gradient - previous.gradient)
+        return ahead
+
+    def excess(self, trial: Evaluation, move: Array) -> float:
+        if not self.term.quadratic:
+            return super().excess(trial, move)
+        assert isinstance(trial, FitEvaluation)
+        shift = trial.predictions - self.predictions
+        return float(dot(shift, self.curvature * shift)) / 2
+
+    def handed_to(self, term: Any, x: Array) -> "FitEvaluation":
+        """This point as an evaluation of a term with more or fewer columns, where x is zero."""
+        twin = FitEvaluation(term, x)
+        shared = ("predictions", "value", "slopes", "curvature", "coupling")
+        vars(twin).update({name: vars(self)[name] for name in shared if name in vars(self)})
+        return twin
+
+    def gradient_at(self, entries: Array) -> Array:
+        """Some entries of the gradient as a NumPy vector, without a pass over the other columns."""
+        operator = self.term.operator
+        if "gradient" in vars(self) or not supports(operator, HasColumns):
+            return to_numpy(self.gradient).reshape(-1)[entries]
+        columns, outputs = np.divmod(entries, math.prod(self.x.shape[1:]))
+        block = to_numpy(operator.take_columns(columns).adjoint(self.slopes))
+        return block.reshape(len(entries), -1)[np.arange(len(entries)), outputs]
+
+    def _weighted(self, shift: Array) -> Array:
+        """The loss's Hessian times a change of the predictions."""
+        product = self.curvature * shift
+        if self.coupling is None:
+            return product
+        overlap = namespace(shift).sum(self.coupling * shift, axis=-1, keepdims=True)
+        return product - self.coupling * overlap
+
+    def hessian_times(self, direction: Array) -> Array:
+        operator = self.term.operator
+        return operator.adjoint(self._weighted(operator.apply(direction)))
+
+    def hessian(self, entries: Array) -> Array:
+        """The Hessian's block at these entries, as a NumPy array."""
+        operator = self.term.operator
+        if not supports(operator, HasColumns):
+            units = (self._scattered(entry, 1.0) for entry in entries)
+            return np.array([to_numpy(self.hessian_times(u)).ravel()[entries] for u in units])
+        if self.x.ndim == 1:
+            whole = len(entries) == self.x.shape[0]
+            block = operator if whole else operator.take_columns(entries)
+            return to_numpy(block.gram(_uniform(self.curvature)))
+        return self._hessian_of_outputs(operator, entries)
+
+    def _hessian_of_outputs(self, operator: HasColumns, entries: Array) -> Array:
+        """Outputs share no curvature but through the coupling, whose part is one product."""
+        height = self.predictions.shape[0]
+        xp = namespace(self.x)
+        columns, outputs = np.divmod(entries, math.prod(self.x.shape[1:]))
+        curvature = xp.reshape(self.curvature, (height, -1))
+        hessian = np.zeros((len(entries),) * 2)
+        for output in np.unique(outputs):
+            own = np.flatnonzero(outputs == output)
+            gram = operator.take_columns(columns[own]).gram(_uniform(curvature[:, int(output)]))
+            hessian[np.ix_(own, own)] = to_numpy(gram)
+        if self.coupling is not None:
+            factors = DenseMatrix(self.coupling).take_columns(outputs).array()
+            hessian -= to_numpy(operator.take_columns(columns).multiplied(factors).gram())
+        return hessian
+
+    def _scattered(self, entries: Array, values: Array) -> Array:
+        vector = np.zeros(self.x.shape)
+        vector.flat[entries] = values
+        return like(vector, self.x)
+
+    def gradient_noise(self, column_norms: Array, spread: float) -> Array:
+        """The round-off in the gradient at columns of these lengths.
+
+        `spread` is the norm of x with each entry weighted by its column's length: rounding x
+        alone moves the predictions by that many epsilons.
+        """
+        curvature = float(namespace(self.curvature).mean(self.curvature))
+        return 8 * epsilon(self.x) * (curvature * spread + norm(self.slopes)) * column_norms
+
+    def dual_point(self, entries: Array | None = None, step: Array | None = None) -> "DualPoint":
+        """The slopes here, or as the Hessian predicts them after a step on some entries."""
+        if entries is None:
+            return DualPoint(self, self.slopes, self.gradient)
+        operator = self.term.operator
+        dual = self.slopes + self._weighted(operator.apply(self._scattered(entries, step)))
+        return DualPoint(self, dual, operator.adjoint(dual))
+
+
+@attrs.frozen
+class DualPoint:
+    """A dual variable u of the loss h, with `image` = Aᵀu."""
+
+    primal: FitEvaluation
+    dual: Array
+    image: Array
+
+    def loss_gap(self, shrink: float) -> float:
+        """h(z) + h*(u) − ⟨z, u⟩ at shrink · u, less its round-off."""
+        at, loss = self.primal, self.primal.term.inner
+        if shrink == 1 and self.dual is at.slopes:
+            return 0.0
+        dual = shrink * self.dual
+        if supports(loss, HasFenchelGap):
+            return float(loss.fenchel_gap(at.predictions, dual))
+        parts = at.value, loss.conjugate(dual), -dot(at.predictions, dual)
+        return beyond_round_off([float(part) for part in parts], epsilon(dual))
+
+
+def beyond_round_off(parts: list[float], eps: float) -> float:
+    """A sum that is nonnegative in exact arithmetic, less what rounding could account for."""
+    total = sum(parts)
+    if not math.isfinite(total):
+        return math.inf
+    return max(total - 8 * eps * sum(map(abs, parts)), 0.0)
+
+
+def _uniform(weights: Array) -> Array | float:
+    """Weights that are all equal as one number, which spares a weighted copy of the data."""
+    first = float(weights[0])
+    return first if namespace(weights).all(weights == first) else weights

@@ -1,0 +1,181 @@
+"""Penalties that are linear on each side of zero, plus a square: ℓ1, sign constraints, ridge."""
+
+import functools
+import math
+from typing import Any
+
+import attrs
+import numpy as np
+
+from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
+from proxkit.errors import InputError
+from proxkit.terms.separable import ScalarProx
+
+
+@attrs.frozen(eq=False, slots=False)
+class Kinks:
+    """Σ below·max(−xᵢ, 0) + above·max(xᵢ, 0) + ridge/2 · xᵢ².
+
+    Each parameter is a nonnegative float or an array that broadcasts against x. An infinite slope
+    forbids that sign.
+    """
+
+    below: Array | float
+    above: Array | float
+    ridge: Array | float = 0.0
+
+    separable = True
+
+    def kinks(self) -> "Kinks":
+        return self
+
+    def __add__(self, other: "Kinks") -> "Kinks":
+        return Kinks(self.below + other.below, self.above + other.above, self.ridge + other.ridge)
+
+    def scaled(self, factor: float) -> "Kinks":
+        """factor · this, where a forbidden sign stays forbidden even if the factor is zero."""
+        below = times(factor, self.below)
+        above = below if self.above is self.below else times(factor, self.above)
+        return Kinks(below, above, factor * self.ridge)
+
+    def flat(self, shape: Shape) -> tuple[Array, Array, Array]:
+        """The three parameters as NumPy vectors, one value to each entry. Do not write to them."""
+        below, above, ridge = (_spread(p, shape) for p in (self.below, self.above, self.ridge))
+        return below, above, ridge
+
+    def restrict(self, entries: Array, shape: Shape) -> "Kinks":
+        parameters = self.below, self.above, self.ridge
+        return Kinks(
+            *(p if isinstance(p, float) else _spread(p, shape)[entries] for p in parameters)
+        )
+
+    def unpenalised(self, shape: Shape) -> Array:
+        return _spread(self.below + self.above + self.ridge == 0, shape)
+
+    @functools.cached_property
+    def _is_plain(self) -> bool:
+        """Whether this is a positive, finite multiple of the ℓ1 norm."""
+        numbers = all(isinstance(p, float) for p in (self.below, self.above, self.ridge))
+        return numbers and 0 < self.below == self.above < math.inf and self.ridge == 0
+
+    @functools.cached_property
+    def has_free_side(self) -> bool:
+        """Whether some entry costs nothing on one side of zero only."""
+        return bool(np.any(to_numpy((self.below == 0) != (self.above == 0))))
+
+    def _beside(self, x: Array) -> tuple[Any, Array, Array, Array]:
+        return namespace(x), like(self.below, x), like(self.above, x), like(self.ridge, x)
+
+    def value(self, x: Array) -> Scalar:
+        if self._is_plain:
+            return self.above * namespace(x).sum(abs(x))
+        return namespace(x).sum(self.values(x))
+
+    def values(self, x: Array) -> Array:
+        """Each entry's share of the value."""
+        return (self.subgradient(x) - like(self.ridge, x) / 2 * x) * x
+
+    def subgradient(self, x: Array) -> Array:
+        xp, below, above, ridge = self._beside(x)
+        return xp.where(x > 0, above, xp.where(x < 0, -below, xp.zeros_like(x))) + ridge * x
+
+    def nearest_subgradient(self, x: Array, u: Array) -> Array:
+        """The subgradient at x that is closest to u."""
+        xp, below, above, _ = self._beside(x)
+        return xp.where(x == 0, xp.clip(u, -below, above), self.subgradient(x))
+
+    def prox(self, v: Array, step: float) -> Array:
+        if self._is_plain and isinstance(v, np.ndarray) and v.ndim:
+            threshold = float(step * self.above)
+            kept = v.clip(-threshold, threshold)
+            return np.subtract(v, kept, out=kept)
+        xp, below, above, ridge = self._beside(v)
+        step = float(step)
+        return (v - xp.clip(v, -step * below, step * above)) / (1 + step * ridge)
+
+    def dual_norms(self, u: Array) -> Array:
+        """Each entry's own dual norm; zero where it is free or its ridge admits any dual."""
+        xp, below, above, ridge = self._beside(u)
+        slope, size = xp.where(u > 0, above, below), abs(u)
+        ignored = (ridge > 0) | (below + above == 0) | (size == 0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return xp.where(ignored, xp.zeros_like(u), size / slope)
+
+    def dual_norm(self, u: Array) -> Scalar:
+        if self._is_plain:
+            return namespace(u).max(abs(u)) / self.above
+        return namespace(u).max(self.dual_norms(u))
+
+    def conjugates(self, u: Array) -> Array:
+        """Each entry's share of the conjugate, for a u whose dual norm is at most one."""
+        xp, below, above, ridge = self._beside(u)
+        excess = u - xp.clip(u, -below, above)
+        return excess**2 / xp.where(ridge > 0, 2 * ridge, like(math.inf, u))
+
+    def conjugate(self, u: Array) -> Scalar:
+        xp = namespace(u)
+        if not self.dual_norm(u) <= 1 + 16 * xp.finfo(u.dtype).eps:
+            return math.inf
+        return 0.0 if self._is_plain else xp.sum(self.conjugates(u))
+
+    def scalar_prox(self) -> ScalarProx:
+        return ScalarProx(_shrink, (self.below, self.above, self.ridge))
+
+
+def _shrink(v: float, step: float, below: float, above: float, ridge: float) -> float:
+    return (v - min(max(v, -step * below), step * above)) / (1 + step * ridge)
+
+
+def times(factor: Array | float, slopes: Array | float) -> Array | float:
+    """factor · slopes, where zero times infinity is infinity."""
+    if isinstance(slopes, float) and isinstance(factor, float):
+        return slopes if slopes == math.inf else factor * slopes
+    xp = namespace(slopes)
+    with np.errstate(invalid="ignore"):
+        return xp.where(slopes == math.inf, slopes, factor * slopes)
+
+
+def _spread(parameter: Array | float, shape: Shape) -> Array:
+    values = to_numpy(parameter)
+    try:
+        return np.broadcast_to(values, shape).reshape(-1)
+    except ValueError:
+        message = f"weights has shape {values.shape}, but the variable has shape {shape}."
+        raise InputError(message) from None
+
+
+class Kinked:
+    """A base that derives every method and capability of a penalty from its `kinks()`."""
+
+    separable = True
+
+    def kinks(self) -> Kinks:
+        raise NotImplementedError
+
+    @functools.cached_property
+    def _kinks(self) -> Kinks:
+        return self.kinks()
+
+    def value(self, x: Array) -> Scalar:
+        return self._kinks.value(x)
+
+    def prox(self, v: Array, step: float) -> Array:
+        return self._kinks.prox(v, step)
+
+    def subgradient(self, x: Array) -> Array:
+        return self._kinks.subgradient(x)
+
+    def conjugate(self, u: Array) -> Scalar:
+        return self._kinks.conjugate(u)
+
+    def dual_norm(self, u: Array) -> Scalar:
+        return self._kinks.dual_norm(u)
+
+    def unpenalised(self, shape: Shape) -> Array:
+        return self._kinks.unpenalised(shape)
+
+    def restrict(self, entries: Array, shape: Shape) -> Kinks:
+        return self._kinks.restrict(entries, shape)
+
+    def scalar_prox(self) -> ScalarProx:
+        return self._kinks.scalar_prox()

@@ -1,0 +1,3 @@
+"""Methods for one kind of problem."""
+
+PLACES: dict[str, str] = {}

@@ -1,0 +1,69 @@
+"""The accelerated proximal gradient method."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+
+import attrs
+
+from proxkit.arrays import dot
+from proxkit.model import Problem
+from proxkit.state import Start, State, Suitability
+from proxkit.validate import as_choice, as_flag, checked
+from proxkit_plugins.algorithms.forward_backward import (
+    composite_of,
+    prox_gradient_move,
+    suits_composite,
+)
+from proxkit_plugins.steps.backtracking import GrowingBacktracking
+from proxkit_plugins.steps.base import StepRule, as_step_rule, is_fixed
+
+
+def _beck_teboulle() -> Iterator[float]:
+    a = 1.0
+    while True:
+        a, previous = (1 + math.sqrt(1 + 4 * a * a)) / 2, a
+        yield (previous - 1) / a
+
+
+def _simple() -> Iterator[float]:
+    return ((k - 1) / (k + 2) for k in itertools.count(1))
+
+
+MOMENTA: dict[str, Callable[[], Iterator[float]]] = {
+    "beck_teboulle": _beck_teboulle,
+    "simple": _simple,
+}
+
+
+@attrs.frozen
+class Fista:
+    """x ← prox(y − t·∇f(y), t), then y ← x + β·(x − previous x).
+
+    β is (aₖ − 1)/aₖ₊₁ for `momentum="beck_teboulle"` and (k − 1)/(k + 2) for `"simple"`. With
+    `restart`, which is on unless `step` is a number, β starts over when it points uphill.
+    """
+
+    step: StepRule = checked(as_step_rule, GrowingBacktracking())
+    momentum: str = checked(as_choice, "beck_teboulle", choices=tuple(MOMENTA))
+    restart: bool | None = checked(as_flag, None)
+
+    def suitability(self, problem: Problem) -> Suitability:
+        return suits_composite(problem, 50, "a smooth term and one prox, with momentum")
+
+    def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
+        penalty = composite_of(problem).penalty
+        textbook = is_fixed(self.step)
+        restart = not textbook if self.restart is None else self.restart
+        previous = ahead = start.evaluation
+        search = self.step.start(ahead)
+        weights = MOMENTA[self.momentum]()
+        while True:
+            step, here = search(ahead, prox_gradient_move(ahead, penalty))
+            if here is ahead and ahead is not previous:  # momentum left the domain
+                here, weights = previous, MOMENTA[self.momentum]()
+            elif restart and dot(ahead.x - here.x, here.x - previous.x) > 0:
+                weights = MOMENTA[self.momentum]()
+            yield State(here.x, here, step)
+            weight = next(weights)
+            ahead, previous = here.extrapolated(previous, weight) if weight else here, here

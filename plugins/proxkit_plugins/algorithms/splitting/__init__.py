@@ -1,0 +1,3 @@
+"""Frank–Wolfe methods, which need only a set's linear oracle."""
+
+PLACES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Methods for several nonsmooth or composed terms."""
+
+PLACES: dict[str, str] = {}

@@ -1,0 +1,43 @@
+"""The squared loss."""
+
+from typing import Any
+
+import attrs
+
+from proxkit.arrays import Array, Scalar, namespace
+from proxkit.terms.compose import Composed
+from proxkit.terms.loss import RowLoss, as_targets, data_fit
+
+
+@attrs.frozen(eq=False)
+class Squared(RowLoss):
+    """(z − y)² / 2 for each row."""
+
+    quadratic = True
+    max_curvature = 1.0
+
+    def losses(self, z: Array) -> Array:
+        return (z - self.y) ** 2 / 2
+
+    def slopes(self, z: Array) -> Array:
+        return z - self.y
+
+    def curvatures(self, z: Array) -> Array:
+        return namespace(z).ones_like(z)
+
+    def conjugates(self, s: Array) -> Array:
+        return s * (s / 2 + self.y)
+
+    def fenchel_gap(self, z: Array, u: Array) -> Scalar:
+        return self.value(z - u / self.weights)
+
+    def prox(self, v: Array, step: float) -> Array:
+        pull = step * self.weights
+        return (v + pull * self.y) / (1 + pull)
+
+
+def least_squares(
+    X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None
+) -> Composed:
+    """‖X w − y‖² / (2n). `y` may be a matrix, and a single column counts as a vector."""
+    return data_fit(Squared, X, as_targets(y), reduction, sample_weight)
