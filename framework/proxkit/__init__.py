@@ -16,6 +16,9 @@ from proxkit.terms.kinks import Kinks
 from proxkit.terms.scale import scale
 
 if TYPE_CHECKING:
+    from proxkit import calculus, screening
+    from proxkit.comparison import Comparison, compare
+    from proxkit.conformance import Report, check
     from proxkit.paths import Path, path
 
 __version__ = "0.1.0"
@@ -24,6 +27,7 @@ __all__ = [
     "LMO",
     "Algorithm",
     "Certificate",
+    "Comparison",
     "ConvergenceWarning",
     "InputError",
     "Interrupted",
@@ -34,11 +38,15 @@ __all__ = [
     "Problem",
     "Prox",
     "ProxkitError",
+    "Report",
     "Result",
     "Start",
     "State",
     "Status",
     "Suitability",
+    "calculus",
+    "check",
+    "compare",
     "compose",
     "hookimpl",
     "iterate",
@@ -51,17 +59,24 @@ __all__ = [
     "prox",
     "register",
     "scale",
+    "screening",
     "solve",
 ]
 
 # Public names whose modules load on first use, which keeps `import proxkit` cheap.
 _LAZY = {
+    "Comparison": "comparison",
+    "compare": "comparison",
+    "Report": "conformance",
+    "check": "conformance",
     "Path": "paths",
     "path": "paths",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("calculus", "screening"):
+        return importlib.import_module(f"proxkit.{name}")
     if name not in _LAZY:
         raise AttributeError(f"module 'proxkit' has no attribute {name!r}")
     return getattr(importlib.import_module(f"proxkit.{_LAZY[name]}"), name)

@@ -2,8 +2,8 @@
 
 from proxkit.certificates.base import Assessment, Certificate, Certifier
 from proxkit.certificates.composite import CompositeCertifier
-from proxkit.errors import InputError
 from proxkit.model import Problem
+from proxkit.protocols import LMO, supports
 from proxkit.state import Start
 
 __all__ = ["Assessment", "Certificate", "Certifier", "certifier_for"]
@@ -14,6 +14,12 @@ def certifier_for(problem: Problem, start: Start) -> Certifier:
     if problem.certifier is not None:
         certifier: Certifier = problem.certifier(problem, start)
         return certifier
+    if len(problem.nonsmooth_terms) == 1 and supports(problem.nonsmooth_terms[0], LMO):
+        from proxkit.certificates.frank_wolfe import FrankWolfeCertifier
+
+        return FrankWolfeCertifier(problem, start)
     if problem.composite is not None:
         return CompositeCertifier(problem, start)
-    raise InputError("No certificate covers this sum of terms.")
+    from proxkit.certificates.splitting import SplittingCertifier
+
+    return SplittingCertifier(problem, start)

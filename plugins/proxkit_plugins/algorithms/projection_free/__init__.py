@@ -1,3 +1,3 @@
-"""Methods for one kind of problem."""
+"""Frank–Wolfe methods, which need only a set's linear oracle."""
 
 PLACES: dict[str, str] = {}

@@ -1,3 +1,7 @@
-"""Methods that work on the few entries that matter."""
+"""Methods for a smooth term, or a smooth term and one prox."""
 
-PLACES: dict[str, str] = {}
+PLACES: dict[str, str] = {
+    "ista": "ista:Ista",
+    "ista_backtracking": "ista:IstaBacktracking",
+    "fista": "fista:Fista",
+}

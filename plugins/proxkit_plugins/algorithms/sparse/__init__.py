@@ -1,3 +1,3 @@
-"""Methods that see a few rows at a time."""
+"""Methods that work on the few entries that matter."""
 
 PLACES: dict[str, str] = {}

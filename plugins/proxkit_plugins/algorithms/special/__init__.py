@@ -1,3 +1,3 @@
-"""Functions and sets of matrices, through their singular values or eigenvalues."""
+"""Methods for one kind of problem."""
 
 PLACES: dict[str, str] = {}

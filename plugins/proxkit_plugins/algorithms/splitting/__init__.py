@@ -1,3 +1,3 @@
-"""Frank–Wolfe methods, which need only a set's linear oracle."""
+"""Methods for several nonsmooth or composed terms."""
 
 PLACES: dict[str, str] = {}

@@ -1,3 +1,3 @@
-"""Methods for several nonsmooth or composed terms."""
+"""Methods that see a few rows at a time."""
 
 PLACES: dict[str, str] = {}

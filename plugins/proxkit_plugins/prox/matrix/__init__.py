@@ -1,3 +1,3 @@
-"""Step rules along a segment, for the Frank–Wolfe methods."""
+"""Functions and sets of matrices, through their singular values or eigenvalues."""
 
 PLACES: dict[str, str] = {}
