@@ -1,0 +1,125 @@
+"""Times every solver of a workload at equal accuracy, each in its own environment.
+
+python -m benchmarks.harness                 everything, then rewrite docs/performance.md
+python -m benchmarks.harness lasso.gene*     some workloads (a module, or a glob), printed only
+"""
+
+import argparse
+import contextlib
+import fnmatch
+import json
+import os
+import statistics
+import subprocess
+import sys
+
+import numpy as np
+
+from benchmarks import report
+from benchmarks.workload import ROOT, Solver, Workload, load_workloads
+
+CORES = os.cpu_count() or 1
+# A peer this many times slower than the best one so far is timed once: it cannot set the ratio.
+OUT_OF_THE_RACE = 3
+
+
+class Workers(contextlib.ExitStack):
+    """One long-lived process for each environment."""
+
+    def __init__(self):
+        super().__init__()
+        self.processes = {}
+
+    def run(self, name: str, solver: Solver, setting, layout=0, threads=CORES):
+        process = self.processes.get(solver.environment) or self._start(solver.environment)
+        request = dict(
+            name=name, solver=solver.name, setting=setting, layout=layout, threads=threads
+        )
+        print(json.dumps(request), file=process.stdin, flush=True)
+        reply = json.loads(process.stdout.readline())
+        if "error" in reply:
+            raise RuntimeError(f"{solver.name} failed on {name}:\n{reply['error']}")
+        return reply["seconds"], *map(np.array, reply["values"])
+
+    def _start(self, environment: str):
+        own = environment == "product"
+        python = sys.executable if own else ROOT / ".bench" / environment / "bin" / "python"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = subprocess.Popen(
+            [python, "-m", "benchmarks.worker"], cwd=ROOT, text=True, **pipes
+        )
+        self.processes[environment] = self.enter_context(process)
+        return process
+
+
+def race(workers: Workers, name: str, workload: Workload, runs: int) -> list[report.Timing]:
+    """Each solver's time at its loosest accurate setting, best layout and best thread count."""
+    peer = next(solver for solver in workload.solvers if solver.name == workload.reference[0])
+    _, best, start = workers.run(name, peer, workload.reference[1])
+    allowed = workload.accuracy * np.max(start - best)
+    timings = []
+    for solver in workload.solvers:
+
+        def attempt(*configuration, solver=solver):
+            seconds, values, _ = workers.run(name, solver, *configuration)
+            return seconds, bool(np.all(values - best <= allowed))
+
+        peers = [t.seconds for t in timings if t.accurate and not t.ours]
+        hopeless = OUT_OF_THE_RACE * min(peers, default=np.inf)
+        timings.append(time_solver(solver, attempt, workload.patience, hopeless, runs))
+        print(f"  {timings[-1]}", file=sys.stderr)
+    return timings
+
+
+def time_solver(solver: Solver, attempt, patience: float, hopeless: float, runs: int):
+    own = solver.environment == "product"
+    if solver.warm_up:
+        attempt(solver.settings[0])
+    for setting in solver.settings:
+        seconds, accurate = attempt(setting)
+        if accurate or seconds > patience:
+            break
+    if not accurate:
+        return report.Timing(solver.name, own, False, seconds, setting, 1)
+    layouts = range(len(solver.layouts))
+    if seconds > OUT_OF_THE_RACE * hopeless and not own:
+        return report.Timing(solver.name, own, True, seconds, setting, 1)
+    trials = {(0, CORES): seconds}
+    for choice in ((layout, threads) for layout in layouts for threads in {CORES, 1}):
+        if choice not in trials or seconds < 1:
+            # A quick call is tried thrice, since a new layout may need its own warm-up.
+            outcomes = [attempt(setting, *choice) for _ in range(3 if seconds < 0.3 else 1)]
+            trials[choice] = min(time if good else np.inf for time, good in outcomes)
+    choice = min(trials, key=trials.get)
+    if trials[choice] > hopeless and not own:
+        return report.Timing(solver.name, own, True, trials[choice], setting, 1)
+    times, verdicts = zip(*(attempt(setting, *choice) for _ in range(runs)), strict=True)
+    return report.Timing(solver.name, own, all(verdicts), statistics.median(times), setting, runs)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("patterns", nargs="*", help="modules or module.workload globs")
+    parser.add_argument("--runs", type=int, default=5, help="timed runs to take the median of")
+    parser.add_argument("--write", action="store_true", help="update these rows of the page too")
+    arguments = parser.parse_args()
+    patterns = [p if "." in p else f"{p}.*" for p in arguments.patterns]
+    workloads = load_workloads([pattern.partition(".")[0] for pattern in patterns])
+    for name, workload in workloads.items():
+        if not patterns or any(fnmatch.fnmatch(name, pattern) for pattern in patterns):
+            print(name, file=sys.stderr)
+            with Workers() if workload.group is None else contextlib.nullcontext(SHARED) as workers:
+                timings = race(workers, name, workload, arguments.runs)
+            print(report.row(workload, timings), flush=True)
+            if arguments.write or not patterns:
+                report.record(name, timings)
+
+
+# The many small workloads of a group share processes; any other starts in fresh ones.
+SHARED = Workers()
+
+if __name__ == "__main__":
+    with SHARED:
+        main()
