@@ -1,0 +1,1 @@
+"""Rules that make new terms out of any others."""

@@ -1,0 +1,69 @@
+"""The forward-difference gradient of an image, or of an array of any rank."""
+
+import math
+
+import attrs
+import numpy as np
+
+from proxkit.arrays import Array, Shape, like, namespace, to_numpy, zeros
+from proxkit.linear.solve import Solver
+from proxkit.validate import checked
+from proxkit_plugins.operators.base import NamedOperator, along, as_coefficients, as_shape
+from proxkit_plugins.operators.difference import add_difference_adjoint, path_eigenvalue
+
+
+@attrs.frozen
+class GridGradient(NamedOperator):
+    """x → a row for each entry, holding its forward difference along each axis, or 0 at the edge.
+
+    `group_l2` of it is isotropic total variation, and `l1` of it the anisotropic kind. The result
+    is stored by columns, since arithmetic across short rows is slow.
+    """
+
+    shape: Shape = checked(as_shape)
+
+    @property
+    def input_shape(self) -> Shape:
+        return self.shape
+
+    @property
+    def output_shape(self) -> Shape:
+        return math.prod(self.shape), len(self.shape)
+
+    def _apply(self, x: Array) -> Array:
+        xp, rank = namespace(x), len(self.shape)
+        planes = xp.empty((rank, *self.shape), dtype=x.dtype, device=x.device)
+        for axis in range(rank):
+            ahead, behind = along(axis, 1, None), along(axis, None, -1)
+            if xp is np:
+                np.subtract(x[ahead], x[behind], out=planes[(axis, *behind)])
+            else:
+                planes[(axis, *behind)] = x[ahead] - x[behind]
+            planes[(axis, *along(axis, -1, None))] = 0
+        return xp.reshape(planes, (rank, -1)).T
+
+    def _adjoint(self, u: Array) -> Array:
+        xp, total = namespace(u), zeros(self.shape, u)
+        for axis in range(len(self.shape)):
+            plane = xp.reshape(u[:, axis], self.shape)
+            add_difference_adjoint(total, plane[along(axis, None, -1)], axis)
+        return total
+
+    def norm_bound(self) -> float:
+        """The norm itself."""
+        return math.sqrt(sum(path_eigenvalue(length - 1, length) for length in self.shape))
+
+    def normal_solver(self, shift: float, weight: float) -> Solver:
+        """By the cosine transform, which makes the grid's Laplacian diagonal."""
+        from scipy.fft import dctn, idctn
+
+        shift, weight = as_coefficients(shift, weight)
+        per_axis = (path_eigenvalue(np.arange(length), length) for length in self.shape)
+        gains = 1 / (shift + weight * sum(np.ix_(*per_axis)))
+
+        def solve(b: Array) -> Array:
+            spectrum = dctn(to_numpy(b))
+            spectrum *= gains
+            return like(idctn(spectrum, overwrite_x=True), b)
+
+        return solve
