@@ -7,6 +7,9 @@ PLACES: dict[str, str] = {
     "constant": "constant:Constant",
     "backtracking": "backtracking:Backtracking",
     "growing_backtracking": "backtracking:GrowingBacktracking",
+    "barzilai_borwein": "barzilai_borwein:BarzilaiBorwein",
+    "diminishing": "diminishing:Diminishing",
+    "polyak": "polyak:Polyak",
 }
 
 

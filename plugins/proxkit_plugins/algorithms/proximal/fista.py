@@ -3,19 +3,21 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import attrs
 
 from proxkit.arrays import dot
 from proxkit.model import Problem
 from proxkit.state import Start, State, Suitability
+from proxkit.terms.evaluation import Evaluation
 from proxkit.validate import as_choice, as_flag, checked
 from proxkit_plugins.algorithms.forward_backward import (
     composite_of,
     prox_gradient_move,
     suits_composite,
 )
-from proxkit_plugins.steps.backtracking import GrowingBacktracking
+from proxkit_plugins.steps.backtracking import GrowingBacktracking, within_model
 from proxkit_plugins.steps.base import StepRule, as_step_rule, is_fixed
 
 
@@ -52,11 +54,13 @@ class Fista:
         return suits_composite(problem, 50, "a smooth term and one prox, with momentum")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
-        penalty = composite_of(problem).penalty
-        textbook = is_fixed(self.step)
-        restart = not textbook if self.restart is None else self.restart
-        previous = ahead = start.evaluation
-        search = self.step.start(ahead)
+        return self.accelerate(start.evaluation, composite_of(problem).penalty)
+
+    def accelerate(self, first: Evaluation, penalty: Any) -> Iterator[State]:
+        """The iterates for the smooth term of `first`, from its point."""
+        restart = not is_fixed(self.step) if self.restart is None else self.restart
+        previous = ahead = first
+        search = within_model(self.step, ahead, penalty)
         weights = MOMENTA[self.momentum]()
         while True:
             step, here = search(ahead, prox_gradient_move(ahead, penalty))
