@@ -1,0 +1,3 @@
+"""Step rules along a segment, for the Frank–Wolfe methods."""
+
+PLACES: dict[str, str] = {}
