@@ -1,0 +1,87 @@
+"""Arithmetic that reads the same on a float, in a compiled loop and on an array of any library.
+
+A formula written with these serves as both the vectorised prox and the `scalar_prox`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from proxkit.arrays import Array, like, namespace
+from proxkit.compiled import compiled_as
+
+# This many entries, and a formula's temporaries, stay in the processor's cache.
+BLOCK = 16_000
+
+
+def _unary(name: str, on_float: Callable[[float], float]) -> Callable[[Any], Any]:
+    on_host = getattr(np, name)
+
+    @compiled_as(on_float)
+    def operation(a: Any) -> Any:
+        if isinstance(a, np.ndarray):
+            return on_host(a)
+        return on_float(a) if isinstance(a, float) else getattr(namespace(a), name)(a)
+
+    return operation
+
+
+def _binary(name: str, on_floats: Callable[[float, float], float]) -> Callable[[Any, Any], Any]:
+    on_host = getattr(np, name)
+
+    @compiled_as(on_floats)
+    def operation(a: Any, b: Any) -> Any:
+        if isinstance(a, np.ndarray):
+            return on_host(a, b)
+        if isinstance(a, float):
+            return on_floats(a, b)
+        return getattr(namespace(a), name)(a, like(b, a) if isinstance(b, float) else b)
+
+    return operation
+
+
+# The first argument of each is an array if either is.
+sqrt = _unary("sqrt", lambda a: math.sqrt(a))
+log1p = _unary("log1p", lambda a: math.log1p(a))
+smaller = _binary("minimum", lambda a, b: b if b < a else a)
+larger = _binary("maximum", lambda a, b: b if b > a else a)
+copysign = _binary("copysign", lambda a, b: math.copysign(a, b))
+hypot = _binary("hypot", lambda a, b: math.hypot(a, b))
+
+
+def _clip_float(a: float, low: float, high: float) -> float:
+    return min(max(a, low), high)
+
+
+@compiled_as(_clip_float)
+def clip(a: Any, low: Any, high: Any) -> Any:
+    """The nearest point of [low, high]."""
+    if isinstance(a, np.ndarray) and isinstance(low, float) and isinstance(high, float):
+        return a.clip(low, high)
+    return smaller(larger(a, low), high)
+
+
+@compiled_as(lambda a, condition: a if condition else 0.0)
+def kept(a: Any, condition: Any) -> Any:
+    """A finite `a` where the condition holds, and zero elsewhere."""
+    if isinstance(a, (np.ndarray, float)):
+        return a * condition  # several times faster than `where`, which branches
+    return a * namespace(a).astype(condition, a.dtype)
+
+
+@compiled_as(lambda condition: condition)
+def anywhere(condition: Any) -> bool:
+    """Whether the condition holds for some entry."""
+    return condition if isinstance(condition, bool) else bool(namespace(condition).any(condition))
+
+
+def blockwise(formula: Callable[..., Array], v: Array, *numbers: float) -> Array:
+    """`formula(v, *numbers)` for an entrywise formula, in pieces that fit the cache."""
+    if not isinstance(v, np.ndarray) or v.size <= 2 * BLOCK:
+        return formula(v, *numbers)
+    entries, result = v.reshape(-1), np.empty(v.size, v.dtype)
+    for first in range(0, v.size, BLOCK):
+        result[first : first + BLOCK] = formula(entries[first : first + BLOCK], *numbers)
+    return result.reshape(v.shape)
