@@ -1,0 +1,39 @@
+"""The Poisson loss, with a logarithmic link."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from proxkit.arrays import Array, namespace
+from proxkit.terms.compose import Composed
+from proxkit.terms.loss import RowLoss, as_targets, data_fit
+from proxkit.validate import refuse_entries
+from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless, x_log_x
+
+
+@attrs.frozen(eq=False)
+class Poisson(RowLoss):
+    """exp(z) − y·z for each row. Its gradient has no Lipschitz constant."""
+
+    def losses(self, z: Array) -> Array:
+        return self.curvatures(z) - self.y * z
+
+    def slopes(self, z: Array) -> Array:
+        return self.curvatures(z) - self.y
+
+    def curvatures(self, z: Array) -> Array:
+        with np.errstate(over="ignore"):  # a trial step may overshoot; infinity rejects it
+            return namespace(z).exp(z)
+
+    def conjugates(self, s: Array) -> Array:
+        raw = s + self.y
+        rate = namespace(s).clip(raw, min=0.0)
+        return infinite_unless(raw >= -edge_slack(self, self.y), x_log_x(rate) - rate)
+
+
+def poisson(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> Composed:
+    """The mean of exp(zᵢ) − yᵢ·zᵢ, with z = X w and y ≥ 0."""
+    counts = as_targets(y)
+    refuse_entries("y", counts, counts < 0, "nonnegative")
+    return data_fit(Poisson, X, counts, reduction, sample_weight)
