@@ -26,14 +26,20 @@ class Splitting:
     @classmethod
     def of(cls, problem: Problem) -> "Splitting":
         if problem.composite is None:
-            return cls(problem.smooth_terms, tuple(map(Block.of, problem.nonsmooth_terms)))
+            return cls(problem.smooth_terms, tuple(map(_block, problem.nonsmooth_terms)))
         smooth = problem.composite.smooth
         terms = smooth.terms if isinstance(smooth, SmoothSum) else (smooth,)
-        return cls(terms, (Block.of(problem.composite.penalty),))
+        return cls(terms, (Block(problem.composite.penalty),))
 
     @property
     def smooth(self) -> tuple[Block, ...]:
         return tuple(map(Block.of, self.smooth_terms))
+
+
+def _block(term: Any) -> Block:
+    """The term without its maps, unless that would cost it a prox in x."""
+    block = Block.of(term)
+    return Block(term) if not block.direct and supports(term, Prox) else block
 
 
 class Scales:
@@ -63,11 +69,14 @@ class Scales:
         noise = noise_like(tuple(self.cold.shape), self.cold)
         return noise / norm(noise)
 
+    def gain(self, block: Block) -> float:
+        """How much a block's map stretches a typical direction."""
+        return 1.0 if block.direct else norm(block.apply(self._direction)) or 1.0
+
     @functools.cached_property
     def gains(self) -> tuple[float, ...]:
-        """How much each nonsmooth block's map stretches a typical direction."""
-        blocks = self._splitting.nonsmooth
-        return tuple(1.0 if b.direct else norm(b.apply(self._direction)) or 1.0 for b in blocks)
+        """The gain of each nonsmooth block."""
+        return tuple(map(self.gain, self._splitting.nonsmooth))
 
     @functools.cached_property
     def curvature(self) -> float:

@@ -1,3 +1,9 @@
 """Methods for several nonsmooth or composed terms."""
 
-PLACES: dict[str, str] = {}
+PLACES: dict[str, str] = {
+    "admm": "admm:Admm",
+    "douglas_rachford": "douglas_rachford:DouglasRachford",
+    "three_operator": "three_operator:ThreeOperator",
+    "primal_dual": "primal_dual:PrimalDual",
+    "covariance_descent": "covariance_descent:CovarianceDescent",
+}

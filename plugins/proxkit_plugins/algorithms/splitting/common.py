@@ -1,0 +1,129 @@
+"""What the splitting methods share: whom they refuse, which point they report, and their steps."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from proxkit.arrays import Array, epsilon, namespace, norm
+from proxkit.certificates.splitting_view import Scales, Splitting
+from proxkit.errors import InputError
+from proxkit.protocols import HasLipschitz, Prox, is_convex, is_indicator, supports
+from proxkit.state import Start
+from proxkit.terms.blocks import Block
+from proxkit.validate import as_positive
+
+
+def as_relaxation(name: str, value: Any) -> float:
+    """`value` as a factor between 0 and 2."""
+    factor = as_positive(name, value)
+    if factor >= 2:
+        raise InputError(f"{name} must be below 2, but it is {value}.")
+    return factor
+
+
+def without_prox(splitting: Splitting) -> str | None:
+    """Why no splitting method can work, if that is so."""
+    lacking = [block for block in splitting.nonsmooth if not supports(block.term, Prox)]
+    return f"{lacking[0].name} has neither a gradient nor a prox" if lacking else None
+
+
+def behind_a_map(splitting: Splitting) -> str | None:
+    """Why a method that needs each nonsmooth term's prox in x cannot work, if that is so."""
+    mapped = [block for block in splitting.nonsmooth if not block.direct]
+    return f"{mapped[0].name} has no prox in x, because of its linear map" if mapped else None
+
+
+def has_convex_prox(term: Any) -> bool:
+    """Whether a smooth term can be handled by its prox, at any step."""
+    return supports(term, Prox) and is_convex(term)
+
+
+def listed(blocks: Iterable[Block]) -> str:
+    return " and ".join(block.name for block in blocks)
+
+
+def total(arrays: Iterable[Array]) -> Array:
+    """The sum of at least one array, which may be that array itself."""
+    first, *others = arrays
+    return sum(others, first)
+
+
+def reported_block(blocks: Sequence[Block]) -> int | None:
+    """The block whose split makes the best answer: a constraint's is feasible, a penalty's sparse."""
+    direct = [i for i, block in enumerate(blocks) if block.direct]
+    sets = [i for i in direct if is_indicator(blocks[i].term)]
+    return (sets or direct or [None])[-1]
+
+
+class Reporter:
+    """Picks the point that a state shows, out of x and its copies."""
+
+    def __init__(self, splitting: Splitting) -> None:
+        self._blocks = splitting.nonsmooth
+        self._index = reported_block(self._blocks)
+        self._barriers = [term for term in splitting.smooth_terms if may_be_infinite(term)]
+
+    def __call__(self, x: Array, splits: Sequence[Array]) -> Array:
+        if self._index is None:
+            return x
+        copy = self._blocks[self._index].backward(splits[self._index])
+        return copy if all(math.isfinite(term.value(copy)) for term in self._barriers) else x
+
+
+def may_be_infinite(smooth: Any) -> bool:
+    return not supports(Block.of(smooth).term, HasLipschitz)
+
+
+def first_rho(scales: Scales) -> float:
+    """A penalty in the problem's own units, for a block whose map keeps lengths."""
+    return max(scales.curvature / 4, scales.force / scales.length) or 1.0
+
+
+def warm_duals(start: Start, splits: Sequence[Array]) -> list[Array]:
+    """The duals at the previous point of a path, or zeros."""
+    duals = () if start.previous is None else start.previous.duals
+    if [dual.shape for dual in duals] == [split.shape for split in splits]:
+        return list(duals)
+    return [namespace(split).zeros_like(split) for split in splits]
+
+
+class Balance:
+    """Moves each block's ρ towards ‖change of dual‖ / ‖change of split‖.
+
+    That ratio is a curvature, and so is free of units. The looks are ever further apart, so
+    factorisations are few, and a run is for the most part one with a fixed ρ.
+    """
+
+    def __init__(self, rhos: Sequence[float], only_up: Sequence[bool] = ()) -> None:
+        self._first = list(rhos)
+        self._only_up = only_up or [False] * len(rhos)
+        self._seen: list[tuple[Array, Array]] = []
+        self._iteration, self._due = 0, 2
+
+    def is_due(self) -> bool:
+        """Count an iteration, and say whether `revised` should follow it."""
+        self._iteration += 1
+        return self._iteration >= self._due
+
+    def revised(
+        self, rhos: Sequence[float], splits: Sequence[Array], duals: Sequence[Array]
+    ) -> list[float] | None:
+        """Better penalties, or None if these are near enough."""
+        self._due = self._iteration + max(4, self._iteration // 2)
+        before, self._seen = self._seen, list(zip(splits, duals, strict=True))
+        if not before:
+            return None
+        wanted = [self._wanted(i, rho, *before[i]) for i, rho in enumerate(rhos)]
+        near = all(1 / 1.5 < new / old < 1.5 for new, old in zip(wanted, rhos, strict=True))
+        return None if near else wanted
+
+    def _wanted(self, i: int, rho: float, old_split: Array, old_dual: Array) -> float:
+        split, dual = self._seen[i]
+        moved, pulled = norm(split - old_split), norm(dual - old_dual) / rho
+        eps = epsilon(split)
+        if not moved + pulled > 100 * eps * (norm(split) + norm(dual) / rho):
+            return rho
+        ratio = pulled / moved if moved else math.inf
+        factor = min(max(math.sqrt(ratio), 1.0 if self._only_up[i] else 0.2), 5.0)
+        spread = eps**-0.3
+        return float(min(max(rho * factor, self._first[i] / spread), self._first[i] * spread))

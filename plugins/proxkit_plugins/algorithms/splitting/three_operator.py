@@ -1,0 +1,79 @@
+"""Davis and Yin's three-operator splitting."""
+
+import functools
+from collections.abc import Iterator
+
+import attrs
+
+from proxkit.arrays import Array
+from proxkit.certificates.splitting_view import Scales, Splitting
+from proxkit.model import Problem
+from proxkit.state import Start, State, Suitability, unsuited
+from proxkit.terms.blocks import Block
+from proxkit.terms.evaluation import Evaluation, reuse
+from proxkit.terms.kinks import Kinks
+from proxkit.terms.total import smooth_sum
+from proxkit.validate import as_flag, checked
+from proxkit_plugins.algorithms.splitting.anderson import Anderson
+from proxkit_plugins.algorithms.splitting.common import (
+    Reporter,
+    behind_a_map,
+    first_rho,
+    listed,
+    without_prox,
+)
+from proxkit_plugins.steps.backtracking import Backtracking
+from proxkit_plugins.steps.base import StepRule, as_step_rule, is_fixed
+
+
+@attrs.frozen
+class ThreeOperator:
+    """z ← prox_g(w, t), x ← prox_h(2z − w − t·∇f(z), t), w ← w + x − z, for a sum f + g + h.
+
+    With one nonsmooth term, g is zero. Unless `step` is a number, t comes from backtracking, and
+    `anderson` mixes the last few values of w.
+    """
+
+    step: StepRule | None = checked(as_step_rule, None)
+    anderson: bool | None = checked(as_flag, None)
+
+    def suitability(self, problem: Problem) -> Suitability:
+        splitting = Splitting.of(problem)
+        blocks = splitting.nonsmooth
+        if refusal := without_prox(splitting) or behind_a_map(splitting):
+            return unsuited(refusal)
+        if len(blocks) > 2:
+            return unsuited(f"it takes up to two nonsmooth terms, and there are {len(blocks)}")
+        reason = f"a gradient step for the smooth part, and a prox each for {listed(blocks)}"
+        return Suitability(40 if problem.composite is None else 10, reason)
+
+    def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
+        splitting = Splitting.of(problem)
+        report, shown = Reporter(splitting), len(splitting.nonsmooth)
+        g, h = (Block(Kinks(0.0, 0.0)), *splitting.nonsmooth)[-2:]
+        here = reuse(start.evaluation, smooth_sum(splitting.smooth_terms), start.x)
+        if self.step is not None and is_fixed(self.step):
+            rule, step = self.step, getattr(self.step, "step", None) or 1.0
+        else:
+            scales = Scales.shared(problem, start)
+            step = 1 / (scales.curvature or first_rho(scales))
+            rule = self.step or Backtracking(step)
+        mixes = self.step is None and problem.convex if self.anderson is None else self.anderson
+        search, anderson, w = rule.start(here), Anderson([1.0]), start.x
+        while True:
+            z = g.backward(split_g := g.term.prox(g.forward(w), step))
+            here, slope, tried = here.at(z), (w - z) / step, step
+            step, there = search(here, functools.partial(_move, here, slope, h))
+            x = there.x
+            splits = (split_g, h.forward(x))[-shown:]
+            duals = (g.apply(slope), h.apply((z - x) / step - slope - here.gradient))[-shown:]
+            ahead = x + step * slope
+            yield State(report(x, splits), there, step, splits, duals, {"w": ahead})
+            if step != tried:
+                anderson = Anderson([1.0])
+            w = anderson([w], [ahead])[0] if mixes and step == tried else ahead
+
+
+def _move(here: Evaluation, slope: Array, h: Block, step: float) -> Evaluation:
+    v = h.forward(here.x - step * (slope + here.gradient))
+    return here.at(h.backward(h.term.prox(v, step)))

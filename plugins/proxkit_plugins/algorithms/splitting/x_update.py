@@ -1,0 +1,126 @@
+"""How ADMM divides the terms, and its step in x: argmin f(x) + Σ (ρᵢ/2)‖Aᵢx + bᵢ − targetᵢ‖²."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import attrs
+
+from proxkit.arrays import Array, epsilon, norm
+from proxkit.certificates.splitting_view import Scales, Splitting
+from proxkit.protocols import HasCurvature, is_convex, supports
+from proxkit.state import Start
+from proxkit.terms.blocks import Block
+from proxkit_plugins.algorithms.splitting.common import (
+    has_convex_prox,
+    listed,
+    reported_block,
+    total,
+)
+from proxkit_plugins.algorithms.splitting.hessians import Bend, fixed_solver, smooth_bend
+from proxkit_plugins.algorithms.splitting.newton import Newton, Piece, Smooth
+
+# From the last x, its images Aᵢx + bᵢ and the targets, to the next x.
+Update: TypeAlias = Callable[[Array, Sequence[Array], Sequence[Array]], Array]
+
+
+@attrs.frozen(eq=False)
+class Plan:
+    """The terms that the step in x keeps, and the `split` ones, nonsmooth first."""
+
+    kept: tuple[Block, ...]
+    split: tuple[Block, ...]
+    by_prox: bool = False
+    folded: int | None = None  # the position among the nonsmooth terms of one that is kept
+
+    @classmethod
+    def of(cls, splitting: Splitting) -> "Plan":
+        smooth, blocks = splitting.smooth_terms, splitting.nonsmooth
+        if all(block.direct for block in blocks):
+            if len(smooth) == 1 and has_convex_prox(smooth[0]):
+                return cls((Block(smooth[0]),), blocks, by_prox=True)
+            spare = [i for i in range(len(blocks)) if i != reported_block(blocks)]
+            if not smooth and spare:
+                i = spare[0]
+                return cls((blocks[i],), blocks[:i] + blocks[i + 1 :], by_prox=True, folded=i)
+        # A smooth term with a prox is cheaper to split off than to minimise by iteration.
+        every = splitting.smooth
+        off = [b for b in every if not _is_quadratic(b) and has_convex_prox(b.term)]
+        return cls(tuple(b for b in every if b not in off), (*blocks, *off))
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.by_prox and all(map(_is_quadratic, self.kept))
+
+    def describe(self) -> str:
+        how = "Newton's method" if not self.is_linear else "a linear solve"
+        kept = f" with {listed(self.kept)}" if self.kept else ""
+        step = f"the prox of {listed(self.kept)}" if self.by_prox else how + kept
+        return f"a prox for {listed(self.split)} on split copies, and {step} for x"
+
+    def update(self, rhos: Sequence[float], start: Start, scales: Scales) -> Update:
+        """The step in x for these penalties, with any factorisation done now."""
+        if self.by_prox:
+            return self._by_prox(rhos)
+        if not self.is_linear:
+            return self._by_newton(rhos, Newton(scales.length))
+        bends = [smooth_bend(block, block.forward(start.x)) for block in self.kept]
+        bends += [Bend(block, rho) for block, rho in zip(self.split, rhos, strict=True)]
+        solve = fixed_solver(bends, start.x, 1e-3, start.workspace.setdefault(Plan, {}))
+
+        def update(x: Array, images: Sequence[Array], targets: Sequence[Array]) -> Array:
+            # Solving for the change in x corrects the error of the last solve as well.
+            slopes = [b.adjoint(b.term.gradient(b.forward(x))) for b in self.kept]
+            for block, rho, image, target in zip(self.split, rhos, images, targets, strict=True):
+                slopes.append(rho * block.adjoint(image - target))
+            return x - solve(total(slopes))
+
+        return update
+
+    def centre(self, rhos: Sequence[float], targets: Sequence[Array]) -> Array:
+        """The mean of the points that direct blocks map to their targets."""
+        if len(targets) == 1:
+            return self.split[0].backward(targets[0])
+        parts = zip(self.split, rhos, targets, strict=True)
+        return total(rho / sum(rhos) * block.backward(target) for block, rho, target in parts)
+
+    def _by_prox(self, rhos: Sequence[float]) -> Update:
+        (kept,) = self.kept
+
+        def update(x: Array, images: Sequence[Array], targets: Sequence[Array]) -> Array:
+            v = kept.forward(self.centre(rhos, targets))
+            return kept.backward(kept.term.prox(v, 1 / sum(rhos)))
+
+        return update
+
+    def _by_newton(self, rhos: Sequence[float], newton: Newton) -> Update:
+        def update(x: Array, images: Sequence[Array], targets: Sequence[Array]) -> Array:
+            pieces: list[Piece] = [*map(Smooth, self.kept), *map(_Pull, self.split, rhos, targets)]
+            enough = None
+            for x, gradient in itertools.islice(newton.steps(pieces, x), 30):  # noqa: B020
+                enough = enough or max(1e-4 * norm(gradient), 8 * epsilon(x) * sum(rhos) * norm(x))
+                if norm(gradient) <= enough:
+                    break
+            return x
+
+        return update
+
+
+@attrs.frozen(eq=False)
+class _Pull:
+    """y → (ρ/2)‖y − target‖²."""
+
+    block: Block
+    rho: float
+    target: Array
+
+    def slope(self, y: Array) -> Array:
+        return self.rho * (y - self.target)
+
+    def bend(self, y: Array, slope: Array) -> Bend:
+        return Bend(self.block, self.rho)
+
+
+def _is_quadratic(block: Block) -> bool:
+    term = block.term
+    return getattr(term, "quadratic", False) and supports(term, HasCurvature) and is_convex(term)

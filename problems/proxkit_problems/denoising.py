@@ -1,0 +1,25 @@
+"""An array near a noisy one, whose neighbouring entries differ little."""
+
+from typing import Any
+
+import proxkit as pk
+from proxkit.arrays import namespace
+from proxkit.validate import as_array
+from proxkit_problems.grids import falling_from
+
+
+def smooth_denoise(Y: Any, lam: float) -> pk.Problem:
+    """½‖X − Y‖² + lam · Σ squared differences of adjacent entries."""
+    Y = as_array("Y", Y, ndim=(1, 2, 3))
+    smoothness = pk.objective("grid_smoothness", lam)
+    # With the distance as a composition, the smoothness counts as the penalty and its prox is used.
+    fit = pk.compose(pk.objective("squared_distance", 0.0), None, -Y)
+    return pk.Problem(fit, smoothness, start=Y, grid=falling_from(100.0, 1e4))
+
+
+def tv_denoise(Y: Any, lam: float) -> pk.Problem:
+    """½‖X − Y‖² + lam · Σ ‖the forward differences at each entry‖₂: isotropic total variation."""
+    Y = as_array("Y", Y, ndim=(1, 2, 3))
+    variation = pk.compose(pk.prox("group_l2", lam), pk.operator("grid_gradient", tuple(Y.shape)))
+    grid = falling_from(float(namespace(Y).std(Y)))
+    return pk.Problem(pk.objective("squared_distance", Y), variation, start=Y, grid=grid)

@@ -1,0 +1,81 @@
+"""Regression and classification with a nonsmooth loss, or with several penalties."""
+
+from typing import Any
+
+import numpy as np
+
+import proxkit as pk
+from proxkit.arrays import Array, largest, like, to_numpy, zeros
+from proxkit.terms.compose import Composed
+from proxkit.terms.loss import as_targets
+from proxkit.validate import as_nonnegative
+from proxkit_plugins.prox.parameters import as_fraction
+from proxkit_problems.grids import falling_from
+from proxkit_problems.regression import regression
+
+
+def fused_lasso(
+    X: Any,
+    y: Any,
+    lam: float,
+    sparsity: float = 0.0,
+    *,
+    sample_weight: Any = None,
+    intercept: bool = False,
+) -> pk.Problem:
+    """‖X w − y‖² / (2n) + lam · Σ |wᵢ₊₁ − wᵢ| + sparsity · ‖w‖₁."""
+    fit = pk.objective("least_squares", X, as_targets(y, (1,)), sample_weight=sample_weight)
+    shrinks = [pk.prox("l1", sparsity)] if as_nonnegative("sparsity", sparsity) else []
+    problem = regression(fit, *shrinks, pk.prox("tv1d", lam), intercept=intercept)
+    shares, y = _shares(fit), to_numpy(fit.inner.y)
+    level = float(shares @ y) if intercept else 0.0
+    slopes = to_numpy(fit.operator.adjoint(like(shares * (y - level), fit.inner.y)))
+    return _declared(problem, level, falling_from(largest(np.cumsum(slopes)), 1000))
+
+
+def quantile_regression(
+    X: Any,
+    y: Any,
+    lam: float = 0.0,
+    quantile: float = 0.5,
+    *,
+    sample_weight: Any = None,
+    intercept: bool = False,
+) -> pk.Problem:
+    """mean max(q·r, (q − 1)·r) + lam‖w‖₁, where r = y − X w and q is `quantile`."""
+    q = as_fraction("quantile", quantile, strict=True)
+    fit = pk.objective("least_squares", X, as_targets(y, (1,)), sample_weight=sample_weight)
+    shares, y = _shares(fit), fit.inner.y
+    loss = Composed(pk.prox("pinball", 1.0, 1 - q, like(shares, y)), fit.operator, -y)
+    problem = regression(loss, pk.prox("l1", lam), intercept=intercept)
+    level = 0.0
+    if intercept:
+        level = float(np.quantile(to_numpy(y), q, weights=shares, method="inverted_cdf"))
+    top = largest(fit.operator.adjoint(loss.inner.subgradient(level - y)))
+    return _declared(problem, level, falling_from(top))
+
+
+def svm(
+    X: Any, y: Any, lam: float, *, sample_weight: Any = None, intercept: bool = False
+) -> pk.Problem:
+    """mean max(0, 1 − y·X w) + (lam/2)‖w‖², for any two labels."""
+    fit = pk.objective("squared_hinge", X, y, sample_weight=sample_weight)
+    signs, shares = fit.inner.y, like(_shares(fit), fit.inner.y)
+    loss = Composed(pk.prox("hinge", 1.0, signs, shares), fit.operator)
+    problem = regression(loss, pk.prox("squared_l2", lam), intercept=intercept)
+    # Above the largest margin of the mean signed row, lam only rescales the solution.
+    margins = fit.operator.apply(fit.operator.adjoint(shares * signs))
+    return _declared(problem, 0.0, falling_from(largest(margins), 1e4))
+
+
+def _shares(fit: Composed) -> Array:
+    """Each row's share of the mean, as a NumPy vector."""
+    return np.broadcast_to(to_numpy(fit.inner.weights), fit.inner.shape).astype(np.float64)
+
+
+def _declared(problem: pk.Problem, level: float, grid: Array) -> pk.Problem:
+    """The problem with a grid, and a start whose intercept is `level`, so that it sets no scale."""
+    assert problem.shape is not None
+    start = zeros(problem.shape, problem.template)
+    start[-1] = level
+    return pk.Problem(*problem.terms, start=start, grid=grid)
