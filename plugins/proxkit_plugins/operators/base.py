@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from proxkit.arrays import Array, Shape
 from proxkit.errors import InputError
-from proxkit.validate import as_count, as_floats, as_nonnegative, as_positive
+from proxkit.validate import as_floats, as_nonnegative, as_positive
 
 
 class NamedOperator:
@@ -41,14 +39,6 @@ class NamedOperator:
             owner = type(self).__name__
             raise InputError(f"{name} has shape {given}, but this {owner} takes shape {shape}.")
         return array
-
-
-def as_shape(name: str, value: Any) -> Shape:
-    """`value`, a length or several, as a shape with at least one axis and no empty one."""
-    lengths = np.atleast_1d(np.asarray(value, dtype=object))
-    if lengths.ndim != 1 or len(lengths) == 0:
-        raise InputError(f"{name} must be a length or a tuple of lengths, but it is {value!r}.")
-    return tuple(as_count(name, length) for length in lengths)
 
 
 def as_coefficients(shift: float, weight: float) -> tuple[float, float]:

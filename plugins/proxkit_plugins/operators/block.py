@@ -13,8 +13,8 @@ from proxkit.calculus.slices import as_index, coverage, indexed_shape
 from proxkit.errors import InputError
 from proxkit.linear.solve import Solver
 from proxkit.terms.forwarding import only_if
-from proxkit.validate import checked
-from proxkit_plugins.operators.base import NamedOperator, as_coefficients, as_shape
+from proxkit.validate import as_shape, checked
+from proxkit_plugins.operators.base import NamedOperator, as_coefficients
 
 
 @attrs.frozen(eq=False)

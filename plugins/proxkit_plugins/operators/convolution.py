@@ -10,8 +10,8 @@ from proxkit.arrays import Array, Shape, namespace, to_numpy, zeros
 from proxkit.errors import InputError
 from proxkit.linear.solve import Solver
 from proxkit.terms.forwarding import only_if
-from proxkit.validate import as_array, as_choice, checked
-from proxkit_plugins.operators.base import NamedOperator, as_coefficients, as_shape
+from proxkit.validate import as_array, as_choice, as_shape, checked
+from proxkit_plugins.operators.base import NamedOperator, as_coefficients
 
 MODES = ("circular", "same", "full", "valid")
 

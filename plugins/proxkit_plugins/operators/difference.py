@@ -8,8 +8,8 @@ import numpy as np
 from proxkit.arrays import Array, Shape, like, to_numpy, zeros
 from proxkit.errors import InputError
 from proxkit.linear.solve import Solver
-from proxkit.validate import as_count, as_number, checked
-from proxkit_plugins.operators.base import NamedOperator, along, as_coefficients, as_shape
+from proxkit.validate import as_count, as_number, as_shape, checked
+from proxkit_plugins.operators.base import NamedOperator, along, as_coefficients
 
 
 @attrs.frozen

@@ -7,8 +7,8 @@ import numpy as np
 
 from proxkit.arrays import Array, Shape, like, namespace, to_numpy, zeros
 from proxkit.linear.solve import Solver
-from proxkit.validate import checked
-from proxkit_plugins.operators.base import NamedOperator, along, as_coefficients, as_shape
+from proxkit.validate import as_shape, checked
+from proxkit_plugins.operators.base import NamedOperator, along, as_coefficients
 from proxkit_plugins.operators.difference import add_difference_adjoint, path_eigenvalue
 
 

@@ -1,0 +1,56 @@
+"""A function of the singular values of a matrix."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from proxkit.arrays import Array, Shape, largest, namespace
+from proxkit.calculus.shrinking import shrunk
+from proxkit.calculus.spectral import SpectralFunction, invariant, order_free
+from proxkit.errors import InputError
+from proxkit.terms.forwarding import if_inner_has
+
+
+def as_matrix(x: Array) -> Array:
+    """`x`, which must have two axes."""
+    if x.ndim != 2:
+        shape = tuple(x.shape)
+        raise InputError(f"Singular values need a matrix, but the variable has shape {shape}.")
+    return x
+
+
+@attrs.frozen(eq=False)
+class SingularValueFunction(SpectralFunction):
+    """X → inner(singular values of X)."""
+
+    def spectrum(self, x: Array) -> Array:
+        if not math.isfinite(largest(as_matrix(x))):
+            return x[: min(x.shape), 0] * math.nan
+        return namespace(x).linalg.svdvals(x)
+
+    def mapped(self, x: Array, function: Callable[[Array], Array]) -> Array:
+        if not math.isfinite(largest(as_matrix(x))):
+            return x * math.nan
+        left, values, right = namespace(x).linalg.svd(x, full_matrices=False)
+        return (left * function(values)) @ right
+
+    @if_inner_has("unpenalised")
+    def unpenalised(self, shape: Shape) -> Array:
+        """Every entry or none, as when `lam` is zero or not."""
+        return np.full(shape, np.all(self.inner.unpenalised((min(shape),))))
+
+    @if_inner_has("prox")
+    def prox(self, v: Array, step: float) -> Array:
+        def function(values: Array) -> Array:
+            return self.inner.prox(values, step)
+
+        quick = shrunk(as_matrix(v), function) if isinstance(v, np.ndarray) else None
+        return self.mapped(v, function) if quick is None else quick
+
+
+def of_singular_values(term: Any) -> SingularValueFunction:
+    """X → term(singular values of X), for a term blind to the order and signs of its entries."""
+    return SingularValueFunction(invariant(order_free(term), np.negative, "its entries' signs"))
