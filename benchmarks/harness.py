@@ -32,9 +32,13 @@ class Workers(contextlib.ExitStack):
 
     def run(self, name: str, solver: Solver, setting, layout=0, threads=CORES):
         process = self.processes.get(solver.environment) or self._start(solver.environment)
-        request = dict(
-            name=name, solver=solver.name, setting=setting, layout=layout, threads=threads
-        )
+        request = {
+            "name": name,
+            "solver": solver.name,
+            "setting": setting,
+            "layout": layout,
+            "threads": threads,
+        }
         print(json.dumps(request), file=process.stdin, flush=True)
         reply = json.loads(process.stdout.readline())
         if "error" in reply:

@@ -29,6 +29,7 @@ class Kernel:
 
     function: Callable[..., Any]
     reorder: bool
+    allocates: bool = True
     _compiled: Callable[..., Any] | None = None
     _interpreted_seconds: float = 0.0
 
@@ -54,6 +55,7 @@ class Kernel:
         compiled: Callable[..., Any] = _numba().njit(
             cache=_has_source(self.function),
             nogil=True,
+            _nrt=self.allocates,
             error_model="numpy",
             fastmath={"reassoc", "contract"} if self.reorder else False,
         )(self.function)
@@ -63,6 +65,11 @@ class Kernel:
 def kernel(function: Callable[..., Any]) -> Kernel:
     """Mark a loop for compilation on demand."""
     return Kernel(function, reorder=False)
+
+
+def in_place_kernel(function: Callable[..., Any]) -> Kernel:
+    """As `kernel`, for a loop that makes no array: its slices then cost no reference counts."""
+    return Kernel(function, reorder=False, allocates=False)
 
 
 def reordering_kernel(function: Callable[..., Any]) -> Kernel:
@@ -131,3 +138,33 @@ def _add_multiple_loop(target: Array, factor: float, source: Array, count: int) 
 def add_multiple(target: Array, factor: float, source: Array, count: int) -> None:
     """target += factor · source on the first `count` entries, as one step of a kernel."""
     target[:count] += factor * source[:count]
+
+
+def _inner_product_loop(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@compiled_as(_inner_product_loop)
+def inner_product(a: Array, b: Array) -> float:
+    """⟨a, b⟩ summed from left to right, as one step of a kernel."""
+    return float((a * b).cumsum()[-1]) if len(a) else 0.0
+
+
+def _add_rows_loop(target: Array, matrix: Array, rows: Array, factors: Array, count: int) -> None:
+    for k in range(0, count - 3, 4):  # four at a time, so the target is written a quarter as often
+        a, b, c, d = matrix[rows[k]], matrix[rows[k + 1]], matrix[rows[k + 2]], matrix[rows[k + 3]]
+        p, q, r, s = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
+        for i in range(len(target)):
+            target[i] = target[i] + p * a[i] + q * b[i] + r * c[i] + s * d[i]
+    for k in range(count - count % 4, count):
+        add_multiple(target, factors[k], matrix[rows[k]], len(target))
+
+
+@compiled_as(_add_rows_loop)
+def add_rows(target: Array, matrix: Array, rows: Array, factors: Array, count: int) -> None:
+    """target += Σ factors[k] · matrix[rows[k]] over k < count, as one step of a kernel."""
+    for k in range(count):
+        target += factors[k] * matrix[rows[k]]

@@ -11,8 +11,8 @@ import numpy as np
 
 from proxkit.certificates import Assessment, certifier_for
 from proxkit.errors import ConvergenceWarning, InputError, Interrupted, PluginError
-from proxkit.monitor import Monitor
 from proxkit.model import Problem
+from proxkit.monitor import Monitor
 from proxkit.progress import progress_bar
 from proxkit.protocols import Algorithm
 from proxkit.result import Record, Result, Status
@@ -126,9 +126,12 @@ class _Loop:
             return Status.CONVERGED
         if max_iter == 0 or limits.out_of_time():
             return Status.ITERATION_LIMIT if max_iter == 0 else Status.TIME_LIMIT
-        for self.state in _numbered(choice, problem, start):
-            state, ending = self.state, None
-            if limits.callback is not None and _asks_to_stop(limits.callback(state)):
+        for latest in _numbered(choice, problem, start):
+            state, ending = latest, None
+            if latest.best is not None:
+                state = attrs.evolve(latest.best, iteration=latest.iteration)
+            self.state = state
+            if limits.callback is not None and _asks_to_stop(limits.callback(latest)):
                 ending = Status.INTERRUPTED
             elif state.iteration >= max_iter:
                 ending = Status.ITERATION_LIMIT
@@ -195,7 +198,7 @@ def conclude(
         choice.reason,
         tol,
         assessment.dual,
-        state.details | derived,
+        assessment.details | state.details | derived,
     )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
-import numpy as np
 
 from proxkit.arrays import Array, Scalar, Shape
 from proxkit.errors import InputError
@@ -15,7 +14,7 @@ from proxkit.terms.compose import Composed
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.lam import has_lam, with_lam
 from proxkit.terms.total import smooth_sum
-from proxkit.validate import as_count
+from proxkit.validate import as_shape
 
 
 @attrs.frozen(eq=False)
@@ -95,7 +94,8 @@ class Problem:
             penalties = tuple(term for term in self.terms if supports(term, HasKinks))
         if not penalties and len(self.terms) == 2 and isinstance(self.terms[0], Composed):
             last = self.terms[1]
-            penalties = (last,) if supports(last, Prox) and not isinstance(last, Composed) else ()
+            if supports(last, Prox) and is_convex(last) and not isinstance(last, Composed):
+                penalties = (last,)
         rest = tuple(term for term in self.terms if not any(term is p for p in penalties))
         smooth = self.smooth if len(rest) == len(self.smooth_terms) else smooth_sum(rest)
         if all(supports(term, HasKinks) for term in penalties):
@@ -115,6 +115,8 @@ class Problem:
         varying = [i for i, term in enumerate(self.terms) if has_lam(term)]
         if not varying:
             raise InputError("No term of this problem has a `lam` to vary.")
+        if len(varying) > 1 and isinstance(self.terms[0], Composed):
+            varying = [i for i in varying if i > 0]  # the data-fit term's is only a factor
         nonsmooth = [i for i in varying if not supports(self.terms[i], Objective)]
         chosen = (nonsmooth or varying)[-1]
         terms = (with_lam(term, lam) if i == chosen else term for i, term in enumerate(self.terms))
@@ -142,7 +144,7 @@ def _check_is_term(position: int, term: Any) -> None:
 def _agreed_shape(terms: tuple[Any, ...], shape: int | Shape | None) -> Shape | None:
     claims = [(describe(term), getattr(term, "shape", None)) for term in terms]
     if shape is not None:
-        claims.insert(0, ("shape", tuple(as_count("shape", n) for n in np.atleast_1d(shape))))
+        claims.insert(0, ("shape", as_shape("shape", shape)))
     known = [(name, tuple(claim)) for name, claim in claims if claim is not None]
     for name, claim in known[1:]:
         if claim != known[0][1]:

@@ -1,7 +1,7 @@
 """The four protocols, and the optional capabilities that make a term faster or better certified."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar
 
 from proxkit.arrays import Array, Scalar, Shape
@@ -118,6 +118,11 @@ class HasScalarProx(Protocol):
         """The prox of one entry, in a form that can be compiled."""
 
 
+class HasScalarSlope(Protocol):
+    def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
+        """A row loss's slope as `function(z, y, a)` on floats, which can be compiled, and its a."""
+
+
 class HasGroups(Protocol):
     def group_labels(self, shape: Shape) -> Array:
         """NumPy labels 0, 1, … for the flattened entries; the term is a sum over these groups."""
@@ -143,7 +148,10 @@ def supports(thing: object, capability: type[T]) -> TypeGuard[T]:
 
     Unlike `isinstance`, this honours members that a wrapper offers only when its inner term does.
     """
-    return all(getattr(thing, member, None) is not None for member in _members(capability))
+    for member in _members(capability):  # noqa: SIM110 (a generator would triple the cost)
+        if getattr(thing, member, None) is None:
+            return False
+    return True
 
 
 @functools.cache

@@ -74,6 +74,8 @@ class Registry:
         if not claims:
             failures = "".join(f" Plugin {k} failed to load: {v}" for k, v in self.broken.items())
             raise InputError(f"{unknown(kind, name, self.names(kind))}{failures}")
+        if len(claims) == 1 and not isinstance(only := next(iter(claims.values())), str):
+            return only
         factories = {owner: _imported(kind, name, claim) for owner, claim in claims.items()}
         claims.update(factories)
         first, *others = factories.values()

@@ -1,11 +1,13 @@
 """Which algorithm runs: the one named, or the one that says it suits the problem best."""
 
+import functools
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 
-from proxkit.errors import InputError, unknown
+from proxkit.errors import InputError, PluginError, unknown
 from proxkit.model import Problem
 from proxkit.protocols import Algorithm, supports
 from proxkit.registry import registry
@@ -47,11 +49,18 @@ def survey(problem: Problem) -> dict[str, Suitability]:
     verdicts = {}
     for name in registry.names("algorithm"):
         try:
-            verdict = registry.load("algorithm", name)().suitability(problem)
-            verdicts[name] = Suitability(float(verdict.score), verdict.reason)
+            verdict = _with_defaults(registry.load("algorithm", name)).suitability(problem)
+            if not isinstance(verdict, Suitability):
+                raise PluginError("its `suitability` must return a `proxkit.Suitability`")
+            verdicts[name] = verdict
         except Exception as error:
             warnings.warn(f"The algorithm {name!r} is left out: {error}", stacklevel=2)
     return dict(sorted(verdicts.items(), key=lambda item: -item[1].score))
+
+
+@functools.cache
+def _with_defaults(factory: Callable[[], Algorithm]) -> Algorithm:
+    return factory()
 
 
 def _best(problem: Problem, options: dict[str, Any]) -> str:

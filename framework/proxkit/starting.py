@@ -41,7 +41,7 @@ def make_start(problem: Problem, x0: Any, tol: float) -> Start:
         x = _own_copy(problem, as_array("x0", x0))
     evaluation = evaluate(_smooth_part(problem), x)
     _probe(problem, evaluation)
-    return Start(x, evaluation, attainable(tol, x), {})
+    return Start(x, evaluation, attainable(tol, x), {}, cold=x0 is None)
 
 
 def warm_start(problem: Problem, start: Start, state: State) -> Start:

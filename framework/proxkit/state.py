@@ -41,6 +41,8 @@ class State:
     details: dict[str, Any] = attrs.Factory(dict)
     # Asks for a certificate now: the iteration cost more than a check does.
     checkpoint: bool = False
+    # For a method that is not monotone: the state that the driver should report instead.
+    best: "State | None" = None
     iteration: int = 0  # set by the driver
 
     def __getattr__(self, name: str) -> Any:
@@ -66,3 +68,4 @@ class Start:
     workspace: dict[Any, Any]
     # The last state at the previous point of a path, to warm-start more than x.
     previous: State | None = None
+    cold: bool = False  # whether x is the problem's own cold start

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, is_sparse, namespace, to_numpy
+from proxkit.arrays import Array, Shape, is_sparse, namespace, to_numpy
 from proxkit.errors import InputError, unknown
 
 # Above this many entries a matrix is scanned by a threaded product, with no temporary.
@@ -113,6 +113,14 @@ def as_count(name: str, value: Any, minimum: int = 1) -> int:
     if number != int(number) or number < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, but it is {value}.")
     return int(number)
+
+
+def as_shape(name: str, value: Any) -> Shape:
+    """`value`, a length or several, as a shape with at least one axis and no empty one."""
+    lengths = np.atleast_1d(np.asarray(value, dtype=object))
+    if lengths.ndim != 1 or len(lengths) == 0:
+        raise InputError(f"{name} must be a length or a tuple of lengths, but it is {value!r}.")
+    return tuple(as_count(name, length) for length in lengths)
 
 
 def as_flag(name: str, value: Any) -> bool:

@@ -3,8 +3,9 @@
 from proxkit.certificates.base import Assessment, Certificate, Certifier
 from proxkit.certificates.composite import CompositeCertifier
 from proxkit.model import Problem
-from proxkit.protocols import LMO, supports
+from proxkit.protocols import LMO, Prox, supports
 from proxkit.state import Start
+from proxkit.terms.compose import Composed
 
 __all__ = ["Assessment", "Certificate", "Certifier", "certifier_for"]
 
@@ -20,6 +21,16 @@ def certifier_for(problem: Problem, start: Start) -> Certifier:
         return FrankWolfeCertifier(problem, start)
     if problem.composite is not None:
         return CompositeCertifier(problem, start)
+    if not all(map(_has_prox_or_oracle, problem.nonsmooth_terms)):
+        from proxkit.certificates.subgradient import SubgradientCertifier
+
+        return SubgradientCertifier(problem, start)
     from proxkit.certificates.splitting import SplittingCertifier
 
     return SplittingCertifier(problem, start)
+
+
+def _has_prox_or_oracle(term: object) -> bool:
+    if supports(term, Prox) or supports(term, LMO):
+        return True
+    return isinstance(term, Composed) and _has_prox_or_oracle(term.inner)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 
@@ -28,6 +28,7 @@ class Assessment:
     certificate: Certificate
     infeasibility: float = 0.0
     dual: Array | None = None
+    details: dict[str, Any] = attrs.Factory(dict)  # for the result, under the state's own
 
 
 Certifier: TypeAlias = Callable[[State], Assessment]

@@ -1,18 +1,20 @@
 """What a linear operator is, and what a stored matrix can do besides."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import attrs
 
-from proxkit.arrays import Array, Shape, namespace
+from proxkit.arrays import Array, Shape, epsilon, namespace, noise_like, norm
 
 
 class Operator(Protocol):
     """A linear map between two shapes.
 
     With `first_axis = True` it is a matrix: further axes of its argument pass through. With
-    `orthogonal = True` it is square and its adjoint is its inverse.
+    `orthogonal = True` it is square and its adjoint is its inverse; with `frame_bound = c`, A Aᵀ
+    is c times the identity.
     """
 
     @property
@@ -55,8 +57,8 @@ class HasColumns(Protocol):
     def squared_column_norms(self, weights: Array | float = 1.0) -> Array:
         """The diagonal of `gram(weights)`."""
 
-    def array(self) -> Array:
-        """The entries: a dense array, or a SciPy CSC array if the data is sparse."""
+    def array(self, by_rows: bool = False) -> Array:
+        """The entries: a dense array, or for sparse data a SciPy CSC array (CSR if `by_rows`)."""
 
 
 @attrs.frozen
@@ -99,6 +101,16 @@ class FirstAxis:
     @property
     def output_shape(self) -> Shape:
         return (self.shape[0],)
+
+    @functools.cached_property
+    def orthogonal(self) -> bool:
+        """Whether the matrix is square and its transpose undoes it, on a random vector."""
+        template = getattr(self, "template", None)
+        if self.shape[0] != self.shape[1] or template is None:
+            return False
+        probe = noise_like(self.input_shape, template)
+        error = norm(self.adjoint(self.apply(probe)) - probe)
+        return bool(error <= 30 * epsilon(probe) * self.shape[0] ** 0.5 * norm(probe))
 
     def apply(self, x: Array) -> Array:
         return self._times(x) if x.ndim <= 2 else _through_columns(self._times, x)

@@ -84,5 +84,5 @@ class DenseMatrix(FirstAxis):
             return weights * namespace(matrix).linalg.vector_norm(matrix, axis=0) ** 2
         return weights @ (matrix * matrix)
 
-    def array(self) -> Array:
+    def array(self, by_rows: bool = False) -> Array:
         return self.matrix

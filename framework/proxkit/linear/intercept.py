@@ -80,10 +80,10 @@ class StoredWithOnes(WithOnes):
     def _per_row(self, weights: Array | float) -> Array:
         return zeros(self.output_shape, self.template) + weights
 
-    def array(self) -> Array:
-        entries, ones = self.inner.array(), self._per_row(1.0)[:, None]
+    def array(self, by_rows: bool = False) -> Array:
+        entries, ones = self.inner.array(by_rows), self._per_row(1.0)[:, None]
         if is_sparse(entries):
             import scipy.sparse
 
-            return scipy.sparse.hstack([entries, scipy.sparse.csc_array(ones)], format="csc")
+            return scipy.sparse.hstack([entries, type(entries)(ones)], format=entries.format)
         return namespace(entries).concat([entries, ones], axis=1)

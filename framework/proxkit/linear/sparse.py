@@ -91,5 +91,5 @@ class SparseMatrix(FirstAxis):
         squares = type(stored)((stored.data**2, stored.indices, stored.indptr), shape=stored.shape)
         return squares.T @ np.full(self.shape[0], weights, dtype=stored.dtype)
 
-    def array(self) -> Any:
-        return self._by_columns
+    def array(self, by_rows: bool = False) -> Any:
+        return self._by_rows if by_rows else self._by_columns

@@ -3,10 +3,10 @@
 import numpy as np
 
 from proxkit.arrays import Array
-from proxkit.compiled import kernel
+from proxkit.compiled import in_place_kernel
 
 
-@kernel
+@in_place_kernel
 def add_row_products(
     starts: Array, columns: Array, values: Array, weights: Array, lower: Array
 ) -> None:

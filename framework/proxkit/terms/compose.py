@@ -5,19 +5,35 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, Shape, like, namespace
+from proxkit.arrays import Array, Scalar, Shape, epsilon, like, namespace
 from proxkit.errors import InputError
 from proxkit.linear import HasColumns, Identity, as_operator, squared_norm
 from proxkit.linear.solve import prox_of_quadratic
-from proxkit.protocols import HasCurvature, HasRows, describe, supports
+from proxkit.protocols import HasConjugate, HasCurvature, HasDualNorm, HasRows, describe, supports
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
+from proxkit.terms.separable import unpenalised_entries
 from proxkit.validate import as_array
 
 
-def _keeps_prox(term: "Composed") -> bool:
-    return hasattr(term.inner, "prox") and getattr(term.operator, "orthogonal", False)
+def _is_orthogonal(term: "Composed") -> bool:
+    return bool(getattr(term.operator, "orthogonal", False))
+
+
+def _frame_bound(term: "Composed") -> float | None:
+    """The c for which A Aᵀ = c·I, if there is one: the inner prox then carries over."""
+    if not hasattr(term.inner, "prox"):
+        return None
+    return getattr(term.operator, "frame_bound", None) or (1.0 if _is_orthogonal(term) else None)
+
+
+def _keeps_duals(term: "Composed") -> bool:
+    inner = term.inner
+    if hasattr(inner, "gradient") or not _is_orthogonal(term):
+        return False
+    has_duals = supports(inner, HasConjugate) or supports(inner, HasDualNorm)
+    return has_duals and not len(unpenalised_entries(inner, term.shape or term.default_shape))
 
 
 def _has_rows(term: "Composed") -> bool:
@@ -64,6 +80,11 @@ class Composed:
         return getattr(self.inner, "quadratic", False) and hasattr(self.inner, "curvature")
 
     @property
+    def separable(self) -> bool | str:
+        """A pure shift keeps the inner term's parts apart."""
+        return isinstance(self.operator, Identity) and getattr(self.inner, "separable", False)
+
+    @property
     def rows(self) -> int | None:
         return int(self.inner.rows) if _has_rows(self) else None
 
@@ -93,11 +114,29 @@ class Composed:
             return squared_norm(self.operator, self.inner.row_lipschitz())
         return float(self.inner.lipschitz()) * squared_norm(self.operator)
 
-    @only_if(lambda self: _keeps_prox(self) or self.quadratic)
+    @only_if(_keeps_duals)
+    def conjugate(self, u: Array) -> Scalar:
+        image = self.operator.apply(u)
+        if supports(self.inner, HasConjugate):
+            value = self.inner.conjugate(image)
+        else:
+            value = 0.0 if self.inner.dual_norm(image) <= 1 + 16 * epsilon(u) else math.inf
+        return value if self.offset is None else value - namespace(u).sum(image * self.offset)
+
+    @only_if(lambda self: _keeps_duals(self) and supports(self.inner, HasDualNorm))
+    def dual_norm(self, u: Array) -> Scalar:
+        return self.inner.dual_norm(self.operator.apply(u))
+
+    @only_if(lambda self: self.quadratic or _frame_bound(self))
     def prox(self, v: Array, step: float) -> Array:
-        if _keeps_prox(self):
-            image = self.inner.prox(self.forward(v), step)
-            return self.operator.adjoint(image if self.offset is None else image - self.offset)
+        if bound := _frame_bound(self):
+            image = self.operator.apply(v)
+            shift = 0.0 if self.offset is None else self.offset
+            moved = self.operator.adjoint(self.inner.prox(image + shift, bound * step) - shift)
+            if _is_orthogonal(self):
+                return moved
+            # Grouped so that the inner prox's exact zeros stay exact.
+            return (v - self.operator.adjoint(image) / bound) + moved / bound
         step_and_prox = self._workspace.get("prox")
         if step_and_prox is None or step_and_prox[0] != step:
             origin = FitEvaluation(self, namespace(v).zeros_like(v))

@@ -48,7 +48,7 @@ class FitEvaluation(Evaluation):
         return loss.coupling(self.predictions) if supports(loss, HasCoupling) else None
 
     def extrapolated(self, previous: Evaluation, weight: float) -> Evaluation:
-        """Predictions are linear in x, and so is a quadratic's gradient: neither costs a product."""
+        """Predictions are linear in x, as is a quadratic's gradient: neither costs a product."""
         ahead = super().extrapolated(previous, weight)
         assert isinstance(ahead, FitEvaluation) and isinstance(previous, FitEvaluation)
         ahead.predictions = self.predictions + weight * (self.predictions - previous.predictions)
@@ -151,23 +151,28 @@ class DualPoint:
     image: Array
 
     def loss_gap(self, shrink: float) -> float:
-        """h(z) + h*(u) − ⟨z, u⟩ at shrink · u, less its round-off."""
-        at, loss = self.primal, self.primal.term.inner
+        """The loss's Fenchel–Young gap at shrink · u."""
+        at = self.primal
         if shrink == 1 and self.dual is at.slopes:
             return 0.0
-        dual = shrink * self.dual
-        if supports(loss, HasFenchelGap):
-            return float(loss.fenchel_gap(at.predictions, dual))
-        parts = at.value, loss.conjugate(dual), -dot(at.predictions, dual)
-        return beyond_round_off([float(part) for part in parts], epsilon(dual))
+        return float(loss_gap(at.term.inner, at.predictions, at.value, shrink * self.dual))
 
 
-def beyond_round_off(parts: list[float], eps: float) -> float:
+def loss_gap(loss: Any, z: Array, value: Scalar, dual: Array) -> Array:
+    """h(z) + h*(u) − ⟨z, u⟩ less its round-off, given h(z); one for each member of a batch."""
+    eps, value = epsilon(dual), to_numpy(value)
+    if supports(loss, HasFenchelGap):
+        return np.maximum(to_numpy(loss.fenchel_gap(z, dual)) - (8 * eps) ** 2 * abs(value), 0)
+    pairing = np.vecdot(z, dual) if value.ndim else float(dot(z, dual))
+    return beyond_round_off([value, to_numpy(loss.conjugate(dual)), -pairing], eps)
+
+
+def beyond_round_off(parts: list[Any], eps: float) -> Any:
     """A sum that is nonnegative in exact arithmetic, less what rounding could account for."""
-    total = sum(parts)
-    if not math.isfinite(total):
-        return math.inf
-    return max(total - 8 * eps * sum(map(abs, parts)), 0.0)
+    excess = sum(parts) - 8 * eps * sum(map(abs, parts))
+    if isinstance(excess, float):
+        return max(excess, 0.0) if math.isfinite(excess) else math.inf
+    return np.where(np.isfinite(excess), np.maximum(excess, 0), np.inf)
 
 
 def _uniform(weights: Array) -> Array | float:

@@ -28,6 +28,7 @@ class SparesLast:
     indicator = forwarded("indicator")
     separable = forwarded("separable")
     lipschitz = forwarded("lipschitz")
+    quadratic = forwarded("quadratic")
 
     @property
     def _inner_shape(self) -> Shape:
@@ -50,6 +51,10 @@ class SparesLast:
     @if_inner_has("gradient")
     def gradient(self, x: Array) -> Array:
         return self._padded(self.inner.gradient(self._head(x)), x)
+
+    @if_inner_has("curvature")
+    def curvature(self, x: Array) -> Array:
+        return self._padded(self.inner.curvature(self._head(x)), x)
 
     @if_inner_has("subgradient")
     def subgradient(self, x: Array) -> Array:

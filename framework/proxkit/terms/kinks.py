@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
+from proxkit.compiled import subroutine
 from proxkit.errors import InputError
 from proxkit.terms.separable import ScalarProx
 
@@ -73,9 +74,13 @@ class Kinks:
 
     def values(self, x: Array) -> Array:
         """Each entry's share of the value."""
+        if self._is_plain:
+            return self.above * abs(x)
         return (self.subgradient(x) - like(self.ridge, x) / 2 * x) * x
 
     def subgradient(self, x: Array) -> Array:
+        if self._is_plain:
+            return self.above * namespace(x).sign(x)
         xp, below, above, ridge = self._beside(x)
         return xp.where(x > 0, above, xp.where(x < 0, -below, xp.zeros_like(x))) + ridge * x
 
@@ -95,6 +100,8 @@ class Kinks:
 
     def dual_norms(self, u: Array) -> Array:
         """Each entry's own dual norm; zero where it is free or its ridge admits any dual."""
+        if self._is_plain:
+            return abs(u) / self.above
         xp, below, above, ridge = self._beside(u)
         slope, size = xp.where(u > 0, above, below), abs(u)
         ignored = (ridge > 0) | (below + above == 0) | (size == 0)
@@ -108,6 +115,8 @@ class Kinks:
 
     def conjugates(self, u: Array) -> Array:
         """Each entry's share of the conjugate, for a u whose dual norm is at most one."""
+        if self._is_plain:
+            return namespace(u).zeros_like(u)
         xp, below, above, ridge = self._beside(u)
         excess = u - xp.clip(u, -below, above)
         return excess**2 / xp.where(ridge > 0, 2 * ridge, like(math.inf, u))
@@ -119,10 +128,12 @@ class Kinks:
         return 0.0 if self._is_plain else xp.sum(self.conjugates(u))
 
     def scalar_prox(self) -> ScalarProx:
-        return ScalarProx(_shrink, (self.below, self.above, self.ridge))
+        return ScalarProx(shrink, (self.below, self.above, self.ridge))
 
 
-def _shrink(v: float, step: float, below: float, above: float, ridge: float) -> float:
+@subroutine
+def shrink(v: float, step: float, below: float, above: float, ridge: float) -> float:
+    """The prox of one entry."""
     return (v - min(max(v, -step * below), step * above)) / (1 + step * ridge)
 
 
@@ -137,6 +148,8 @@ def times(factor: Array | float, slopes: Array | float) -> Array | float:
 
 def _spread(parameter: Array | float, shape: Shape) -> Array:
     values = to_numpy(parameter)
+    if values.ndim == 0:  # as `broadcast_to` does, in a fifth of the time
+        return np.ndarray(math.prod(shape), values.dtype, values, strides=(0,))
     try:
         return np.broadcast_to(values, shape).reshape(-1)
     except ValueError:

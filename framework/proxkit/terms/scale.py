@@ -28,6 +28,7 @@ class Scaled:
     default_shape = forwarded("default_shape")
     template = forwarded("template")
     unpenalised = forwarded("unpenalised")
+    contains = forwarded("contains")
     group_labels = forwarded("group_labels")
 
     def value(self, x: Array) -> Scalar:

@@ -1,5 +1,6 @@
 """The squared loss."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -7,6 +8,10 @@ import attrs
 from proxkit.arrays import Array, Scalar, namespace
 from proxkit.terms.compose import Composed
 from proxkit.terms.loss import RowLoss, as_targets, data_fit
+
+
+def _slope(z: float, y: float, unused: float) -> float:
+    return z - y
 
 
 @attrs.frozen(eq=False)
@@ -27,6 +32,9 @@ class Squared(RowLoss):
 
     def conjugates(self, s: Array) -> Array:
         return s * (s / 2 + self.y)
+
+    def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
+        return _slope, 0.0
 
     def fenchel_gap(self, z: Array, u: Array) -> Scalar:
         return self.value(z - u / self.weights)

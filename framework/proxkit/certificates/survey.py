@@ -1,0 +1,200 @@
+"""Duality gaps at many values of `lam`, from one blocked product with the data."""
+
+import math
+
+import attrs
+import numpy as np
+
+from proxkit.arrays import Array, epsilon
+from proxkit.certificates.gap import has_gap
+from proxkit.certificates.reference import Reference
+from proxkit.linear.dense import DenseMatrix
+from proxkit.model import Problem
+from proxkit.state import Start
+from proxkit.terms.compose import Composed, is_stored_fit
+from proxkit.terms.fit import beyond_round_off, loss_gap
+from proxkit.terms.kinks import Kinks
+
+# Products are made and reduced this many entries at a time, which stay in the cache.
+_BLOCK_ENTRIES = 1 << 18
+_MOST_FREE_ENTRIES = 20
+
+
+@attrs.frozen(eq=False)
+class Survey:
+    """Some points of a grid, each zero outside `entries`. Arrays have a row to each point."""
+
+    points: Array  # indices into the grid
+    entries: Array
+    x: Array
+    values: Array
+    certificates: Array  # relative duality gaps
+    duals: Array
+    outside: Array  # the largest gradient outside the entries, as a share of the slope it faces
+    inside: Array  # for each of the entries, its largest such share at any point
+    violators: int  # how many of the candidates have a share above one
+    candidates: Array  # entries outside that want to move, or nearly do
+
+
+@attrs.frozen(eq=False)
+class Surveyor:
+    """Certifies loss(A x) + lam · kinks(x) for vectors x."""
+
+    fit: Composed
+    kinks: Kinks
+    lams: Array
+    free: Array
+    null_value: float
+    # The reciprocal slopes that a positive and a negative gradient face; one array if equal.
+    _reach: tuple[Array | float, Array | float]
+
+    @classmethod
+    def of(cls, problem: Problem, lams: Array, start: Start) -> "Surveyor | None":
+        """The surveyor of a problem whose `lam` is 1, or None if it has another form."""
+        composite, x = problem.composite, start.x
+        if composite is None or not has_gap(composite) or not is_stored_fit(composite.smooth):
+            return None
+        fit, kinks = composite.smooth, composite.penalty
+        if not (isinstance(kinks, Kinks) and x.ndim == 1 and getattr(fit.inner, "batched", False)):
+            return None
+        reference = Reference.shared(problem, start)
+        if len(reference.free) > _MOST_FREE_ENTRIES or not _grows_with_lam(problem, kinks):
+            return None
+        below, above, _ = kinks.flat(x.shape)
+        if isinstance(kinks.above, float) and kinks.above == kinks.below > 0:
+            reach = (1 / kinks.above,) * 2
+        elif np.count_nonzero(np.minimum(below, above) == 0) > len(reference.free):
+            return None  # nothing holds those entries at zero
+        else:
+            reach = tuple(1 / np.where(side > 0, side, np.inf) for side in (below, above))
+            reach = (reach[0],) * 2 if np.array_equal(below, above) else reach
+        null_value = float(reference.null.value)
+        return cls(fit, kinks, lams, reference.free, null_value, (reach[0], reach[1]))
+
+    def ratios(self, gradients: Array, columns: Array | slice) -> Array:
+        """Each gradient over the slope that it faces at lam = 1. Overwrites `gradients`."""
+        up, down = (r if isinstance(r, float) else r[columns] for r in self._reach)
+        if self._reach[0] is not self._reach[1]:
+            return np.maximum(gradients * up, gradients * -down)
+        np.abs(gradients, out=gradients)
+        return gradients if isinstance(up, float) and up == 1 else gradients * up
+
+    def survey(
+        self, points: Array, entries: Array, part: Composed, x: Array, wanted: int, margin: float
+    ) -> Survey:
+        """Survey rows of x, given the fit on `entries`.
+
+        Each point names up to `wanted` candidates, among those whose ratio exceeds `margin`.
+        """
+        lams, loss, eps = self.lams[points], self.fit.inner, epsilon(x)
+        predictions = np.ascontiguousarray(part.operator.apply(x.T).T)
+        if part.offset is not None:
+            predictions += part.offset
+        free = np.searchsorted(entries, self.free)
+        duals, feasible = _projected(part, free, predictions)
+        per_lam = (duals / lams[:, None]).astype(x.dtype, copy=False)
+        inside, outside, found, strength = self._scan(per_lam, entries, wanted, margin)
+        inside[:, free] = 0
+        kinks = self.kinks.restrict(entries, self.fit.operator.input_shape)
+        excess = np.maximum(kinks.dual_norms(-inside).max(axis=1), outside)
+        shrink = (1 / np.maximum(excess, 1))[:, None].astype(x.dtype)
+        targets, duals = -shrink * inside, shrink * duals
+        penalty, conjugate = kinks.values(x).sum(axis=1), kinks.conjugates(targets).sum(axis=1)
+        losses = loss.value(predictions)
+        gaps = loss_gap(loss, predictions, losses, duals)
+        gaps += lams * beyond_round_off([penalty, conjugate, -np.vecdot(x, targets)], eps)
+        values = losses + lams * penalty
+        relative = gaps / (np.maximum(self.null_value - values, 0) + gaps)
+        relative = np.where(gaps == 0, 0.0, np.nan_to_num(relative, nan=1.0))
+        certificates = np.where(feasible & np.isfinite(values), relative, 1.0)
+        nearness = self.ratios(inside, entries).max(axis=0)
+        violators = len(np.unique(found[strength > 1]))
+        candidates = np.unique(found)
+        return Survey(
+            points,
+            entries,
+            x,
+            values,
+            certificates,
+            duals,
+            outside,
+            nearness,
+            violators,
+            candidates,
+        )
+
+    def _scan(
+        self, duals: Array, entries: Array, wanted: int, margin: float
+    ) -> tuple[Array, Array, Array, Array]:
+        """Aᵀ·duals at `entries`; and of the rest, the largest ratios and each row's strongest."""
+        operator, count = self.fit.operator, len(duals)
+        columns = operator.shape[1]
+        width = max(_BLOCK_ENTRIES // count, 256)
+        inside, outside = np.empty((count, len(entries)), duals.dtype), np.zeros(count)
+        none = np.zeros(0, int)
+        owners, found, strength = [none], [none], [np.zeros(0)]
+        for left in range(0, columns, width):
+            band = slice(left, min(left + width, columns))
+            block = (
+                (operator if width >= columns else operator.take_columns(band)).adjoint(duals.T).T
+            )
+            own = slice(*np.searchsorted(entries, (band.start, band.stop)))
+            inside[:, own] = block[:, entries[own] - left]
+            ratios = self.ratios(block, band)
+            ratios[:, entries[own] - left] = 0
+            peaks = ratios.max(axis=1)
+            np.maximum(outside, peaks, out=outside)
+            rows = np.flatnonzero(peaks > margin)
+            if len(rows):
+                row, column = _strongest(
+                    ratios if len(rows) == count else ratios[rows], wanted, margin
+                )
+                owners.append(rows[row])
+                found.append(column + left)
+                strength.append(ratios[rows[row], column])
+        owner, entry, ratio = map(np.concatenate, (owners, found, strength))
+        order = np.lexsort((-ratio, owner))
+        rank = np.arange(len(order)) - np.searchsorted(owner[order], owner[order])
+        chosen = order[rank < wanted]
+        return inside, outside, entry[chosen], ratio[chosen]
+
+
+def _strongest(ratios: Array, wanted: int, margin: float) -> tuple[Array, Array]:
+    """The rows and columns of at least each row's `wanted` largest ratios above the margin."""
+    rows, width = ratios.shape
+    floors = np.full(rows, margin)
+    if width >= 8 * wanted:
+        # The maxima of disjoint runs give a floor that few ratios pass, without sorting them all.
+        runs = 4 * wanted
+        peaks = ratios[:, : width // runs * runs].reshape(rows, -1, runs).max(axis=1)
+        floors = np.maximum(floors, np.partition(peaks, -wanted, axis=1)[:, -wanted])
+    row, column = np.divmod(np.flatnonzero(ratios >= floors[:, None]), width)
+    return row, column
+
+
+def _projected(part: Composed, free: Array, predictions: Array) -> tuple[Array, Array | bool]:
+    """The loss's slopes made orthogonal to the free columns, and whether that worked."""
+    slopes = part.inner.gradient(predictions)
+    if len(free) == 0:
+        return slopes, True
+    basis = part.operator.take_columns(free).apply(np.eye(len(free), dtype=slopes.dtype))
+    lengths = np.sqrt(DenseMatrix(basis).squared_column_norms())
+    basis = basis / np.where(lengths > 0, lengths, 1)
+    curvature = part.inner.curvature(predictions)
+    inverses = np.linalg.pinv(np.array([(basis.T * row) @ basis for row in curvature]))
+    steps = (inverses @ (slopes @ basis)[..., None])[..., 0]
+    duals = slopes - curvature * (steps @ basis.T)
+    noise = 8 * epsilon(duals) * math.sqrt(len(basis)) * np.linalg.norm(slopes, axis=1)
+    return duals, np.abs(duals @ basis).max(axis=1) <= noise
+
+
+def _grows_with_lam(problem: Problem, unit: Kinks) -> bool:
+    """Whether the penalty is proportional to lam and the loss does not depend on it."""
+    other = problem.with_lam(4.0).composite
+    assert problem.composite is not None
+    if other is None or other.smooth is not problem.composite.smooth:
+        return False
+    pairs = zip(
+        attrs.astuple(unit, recurse=False), attrs.astuple(other.penalty, recurse=False), strict=True
+    )
+    return all(np.all(4 * one == four) for one, four in pairs)

@@ -1,0 +1,21 @@
+"""Neighbouring problems solved one after another."""
+
+from collections.abc import Iterable, Iterator
+
+from proxkit.driver import Limits, run
+from proxkit.model import Problem
+from proxkit.result import Result
+from proxkit.selection import Choice
+from proxkit.starting import warm_start
+from proxkit.state import Start, State
+
+
+def follow(
+    problems: Iterable[Problem], choice: Choice, start: Start, limits: Limits, *, warm: bool = True
+) -> Iterator[Result]:
+    """Each problem's result, from where the last one ended if `warm`, and else from `start`."""
+    state = State(start.x, start.evaluation)
+    for problem in problems:
+        result, ended = run(problem, choice, warm_start(problem, start, state), limits)
+        state = ended if warm else state
+        yield result

@@ -1,0 +1,96 @@
+"""A composite problem on some of its entries, with the others held where they are."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from proxkit.arrays import Array
+from proxkit.model import Problem
+from proxkit.protocols import HasUnpenalised, supports
+from proxkit.state import Suitability, unsuited
+from proxkit.terms.compose import Composed, is_stored_fit
+from proxkit.terms.fit import FitEvaluation
+from proxkit_plugins.algorithms.forward_backward import suits_composite
+from proxkit_plugins.algorithms.sparse.sweeps import Columns
+
+
+def suits_stored_fit(problem: Problem, score: float, reason: str) -> Suitability:
+    """This score and reason for one data-fit term on a stored matrix, plus one prox."""
+    if problem.composite is None:
+        return suits_composite(problem, score, reason)
+    if not is_stored_fit(problem.composite.smooth):
+        return unsuited("it needs a single loss, of known curvature, on a dense or sparse matrix")
+    if not isinstance(problem.template, np.ndarray):
+        return unsuited("it works on NumPy and SciPy data")
+    return Suitability(score, reason)
+
+
+class Block:
+    """The data-fit term on the columns that `entries` use. It does not depend on the penalty."""
+
+    def __init__(self, fit: Composed, x: Array, entries: Array) -> None:
+        self.whole, self.entries, self.shape = fit, entries, x.shape
+        outputs = math.prod(x.shape[1:])
+        self._columns, self.local = entries, np.arange(len(entries))
+        if outputs > 1:
+            self._columns, places = np.unique(entries // outputs, return_inverse=True)
+            self.local = places * outputs + entries % outputs
+        self.fit = fit
+        self.holds_others = False
+        if len(self._columns) < len(x):
+            self.fit = fit.take_columns(self._columns)
+            self.holds_others = np.count_nonzero(x) > np.count_nonzero(x[self._columns])
+        if self.holds_others:
+            others = x.copy()
+            others[self._columns] = 0
+            self.fit = Composed(fit.inner, self.fit.operator, fit.forward(others))
+        self._gram: Array | None = None
+
+    def serves(self, fit: Composed, entries: Array) -> bool:
+        """Whether this block has all these entries, and not many more."""
+        own = self.entries
+        if fit is not self.whole or self.holds_others or len(own) > 2 * len(entries) + 30:
+            return False
+        return bool(np.all(own[np.searchsorted(own[:-1], entries)] == entries))
+
+    def enter(self, here: FitEvaluation) -> FitEvaluation:
+        """A point of the whole term as one of this block's."""
+        inside = here.handed_to(self.fit, here.x[self._columns])
+        inside.gradient = here.gradient[self._columns]
+        return inside
+
+    def leave(self, inside: FitEvaluation, x: Array) -> FitEvaluation:
+        """A point of this block as one of the whole term, with the other entries from `x`."""
+        if self.fit is self.whole:
+            return inside
+        x = x.copy()
+        x[self._columns] = inside.x
+        return inside.handed_to(self.whole, x)
+
+    def values(self, array: Array) -> Array:
+        """The block's entries of an array shaped like its variable, as a new float64 vector."""
+        return array.reshape(-1)[self.local].astype(np.float64, copy=False)
+
+    def moved(self, inside: FitEvaluation, values: Array) -> FitEvaluation:
+        """The point that has these values at the block's entries."""
+        x = inside.x.copy()
+        x.reshape(-1)[self.local] = values
+        return FitEvaluation(self.fit, x)
+
+    def gram(self, inside: FitEvaluation) -> Array:
+        """The Hessian at the block's entries, which for a quadratic loss is formed only once."""
+        if self._gram is None or not self.fit.quadratic:
+            self._gram = np.ascontiguousarray(inside.hessian(self.local), dtype=np.float64)
+        return self._gram
+
+    @functools.cached_property
+    def columns(self) -> Columns:
+        return Columns.of(self.fit.operator)
+
+    def free(self, penalty: Any) -> Array:
+        """Which of the block's entries the whole penalty ignores."""
+        if not supports(penalty, HasUnpenalised):
+            return np.zeros(0, int)
+        return np.flatnonzero(penalty.unpenalised(self.shape).reshape(-1)[self.entries])

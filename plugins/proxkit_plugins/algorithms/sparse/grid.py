@@ -1,0 +1,138 @@
+"""A whole grid of `lam` in one working set.
+
+A pass over the data is bound by memory, so many residuals cost little more than one. A few
+scouts find the working set, the whole grid is solved inside it and surveyed in one product, and
+the few points that fail are repaired.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from proxkit.arrays import Array, epsilon
+from proxkit.certificates.survey import Survey, Surveyor
+from proxkit.driver import Limits
+from proxkit.model import Problem
+from proxkit.paths.sequence import follow
+from proxkit.selection import Choice
+from proxkit.starting import make_start
+from proxkit.state import Start
+from proxkit.terms.fit import FitEvaluation
+from proxkit_plugins.algorithms.sparse.active_set import solve_exactly
+from proxkit_plugins.algorithms.sparse.block import Block
+
+_SCOUTS = 8
+# Beyond this many entries, a working set for each lam is cheaper than one for all.
+_LARGEST_SET = 1500
+# Up to this many columns, all of them are the working set.
+_FEW_COLUMNS = 300
+
+
+def solve_grid(algorithm: Any, problem: Problem, lams: Array, start: Start) -> Iterator[Survey]:
+    """Surveys of the grid, until every point is either solved or beyond this method."""
+    surveyor = Surveyor.of(problem, lams, start)
+    if surveyor is None:
+        return
+    first = start.evaluation
+    assert isinstance(first, FitEvaluation)
+    rows, columns = first.term.operator.shape
+    if not first.term.quadratic and first.term.operator.stored < 1e6 + 2000 * rows:
+        return  # Newton steps, not passes over the data, take the time
+    grid = _Grid(algorithm, surveyor, first, start.tol)
+    if columns <= _FEW_COLUMNS or (columns <= _LARGEST_SET and rows >= columns):
+        grid.adopt(np.arange(columns))
+    else:
+        grid.adopt(grid.steepest(min(rows, 100)))
+        if not grid.scout():
+            return
+    pending, chained = np.arange(len(lams)), True
+    while len(pending) and len(grid.entries) <= _LARGEST_SET:
+        survey = grid.solve(pending, chained, wanted=20, margin=1.0)
+        yield survey
+        # A point that fails with no violator has a numerical trouble, which is the driver's.
+        pending = pending[(survey.certificates > start.tol) & (survey.outside > 1)]
+        if len(pending):
+            grid.adopt(np.union1d(grid.in_use(pending), survey.candidates))
+        chained = False
+
+
+def _scouts(lams: Array) -> Array:
+    """Indices spread evenly over log lam, ending at the smallest."""
+    marks = np.linspace(np.log(lams[0]), np.log(lams[-1]), _SCOUTS + 1)[1:]
+    return np.unique(np.abs(np.log(lams) - marks[:, None]).argmin(axis=1))
+
+
+class _Grid:
+    """The working set, and each point's values inside it."""
+
+    def __init__(
+        self, algorithm: Any, surveyor: Surveyor, first: FitEvaluation, tol: float
+    ) -> None:
+        self._algorithm, self._surveyor, self._first, self._tol = algorithm, surveyor, first, tol
+        self._always = np.union1d(np.flatnonzero(first.x), surveyor.free)
+        self.entries = self._always
+        self._points = np.tile(first.x[self.entries].astype(np.float64), (len(surveyor.lams), 1))
+
+    def steepest(self, count: int) -> Array:
+        ratios = self._surveyor.ratios(self._first.gradient[None].copy(), slice(None))[0]
+        return np.union1d(self._always, np.argpartition(ratios, -count)[-count:])
+
+    def in_use(self, points: Array) -> Array:
+        return np.union1d(self._always, self.entries[self._points[points].any(axis=0)])
+
+    def adopt(self, entries: Array) -> None:
+        """Change the working set, keeping the values of the entries that stay."""
+        _, old, new = np.intersect1d(self.entries, entries, True, return_indices=True)
+        points = np.zeros((len(self._points), len(entries)))
+        points[:, new] = self._points[:, old]
+        self.entries, self._points = entries, points
+
+    def scout(self) -> bool:
+        """Grow the set until it nearly holds the scouts' solutions; False if it gets too large."""
+        scouts = _scouts(self._surveyor.lams)
+        rows, columns = self._first.term.operator.shape
+        wanted = round(min(rows / 2, columns**0.5 / 3)) + 5
+        for attempt in range(20):
+            survey = self.solve(scouts, attempt == 0, wanted, margin=0.85)
+            support = self.in_use(scouts)
+            if len(support) > _LARGEST_SET / 2:
+                return False
+            # Entries that nearly move at a scout may move between two of them.
+            nearest = np.argsort(-survey.inside)[: 2 * len(support) + wanted]
+            kept = self.entries[nearest[survey.inside[nearest] > 0.85]]
+            self.adopt(np.unique(np.concatenate([support, kept, survey.candidates])))
+            if survey.violators <= len(support) / 4:
+                break
+            wanted = max(wanted, len(support) // _SCOUTS)
+        return True
+
+    def solve(self, points: Array, chained: bool, wanted: int, margin: float) -> Survey:
+        """Solve these points inside the set, in order if `chained`, and survey them."""
+        first, lams = self._first, self._surveyor.lams[points]
+        block = Block(first.term, first.x, self.entries)
+        inside = block.enter(first)
+        kinks = self._surveyor.kinks.restrict(self.entries, first.x.shape)
+        origin, values = block.values(inside.x), self._points[points]
+        if chained:
+            values[0] = origin
+        if block.fit.quadratic:
+            gram = block.gram(inside)
+            gradients = (values[: 1 if chained else None] - origin) @ gram + inside.gradient
+            steps = first.term.operator.stored + 30 * values.size + 10 * gram.size
+            eps = epsilon(first.x)
+            solve_exactly(
+                gram, kinks, lams, values, gradients, chained=chained, eps=eps, steps=steps
+            )
+        else:
+            self._follow([Problem(block.fit, kinks.scaled(float(lam))) for lam in lams], values)
+        self._points[points] = values
+        values = values.astype(first.x.dtype, copy=False)
+        return self._surveyor.survey(points, self.entries, block.fit, values, wanted, margin)
+
+    def _follow(self, problems: list[Problem], values: Array) -> None:
+        limits = Limits(self._tol / 10)
+        start = make_start(problems[0], values[0], limits.tol)
+        results = follow(problems, Choice(self._algorithm, "working_set", ""), start, limits)
+        for row, result in zip(values, results, strict=True):
+            row[:] = result.x
