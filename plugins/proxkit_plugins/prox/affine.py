@@ -9,6 +9,7 @@ import attrs
 from proxkit.arrays import Array, Scalar, Shape, dot, is_sparse, like
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_number, checked
+from proxkit_plugins.prox.arithmetic import plus_multiple
 from proxkit_plugins.prox.bases import ConvexSet
 from proxkit_plugins.prox.equations import DenseEquations, SparseEquations, as_matrix
 from proxkit_plugins.prox.vectors import copy, double, floats, length, round_off, shaped_like
@@ -54,9 +55,7 @@ class Hyperplane(ConvexSet):
         if self._outside(height) == 0:
             return copy(v)
         for _ in range(64):
-            moved = normal * -height
-            moved += x
-            x = moved
+            x = plus_multiple(x, -height, normal)
             # A result much shorter than the move is off the plane by the move's round-off.
             if abs(height) <= 1024 * abs(self._unit[1]) or not abs(height) > 1024 * length(x):
                 break

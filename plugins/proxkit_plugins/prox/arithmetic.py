@@ -63,6 +63,27 @@ def clip(a: Any, low: Any, high: Any) -> Any:
     return smaller(larger(a, low), high)
 
 
+@compiled_as(lambda a: max(a, 0.0))
+def positive_part(a: Any) -> Any:
+    """max(a, 0)."""
+    if isinstance(a, np.ndarray) and a.size > 1000:
+        return a.clip(0.0, math.inf)  # slower to call than `maximum`, but vectorised for a number
+    return larger(a, 0.0)
+
+
+def soft(a: Array, reach: Array | float) -> Array:
+    """Each entry moved towards zero by `reach`, but not past it."""
+    inner = clip(a, -reach, reach)
+    return np.subtract(a, inner, out=inner) if isinstance(inner, np.ndarray) else a - inner
+
+
+def plus_multiple(a: Array, factor: float, b: Array) -> Array:
+    """a + factor · b for arrays of one shape, with no temporary."""
+    result = b * factor
+    result += a
+    return result
+
+
 @compiled_as(lambda a, condition: a if condition else 0.0)
 def kept(a: Any, condition: Any) -> Any:
     """A finite `a` where the condition holds, and zero elsewhere."""

@@ -7,17 +7,17 @@ import numpy as np
 
 from proxkit.arrays import Array, Scalar, like, namespace, to_numpy
 from proxkit.validate import as_positive, checked
-from proxkit_plugins.prox.arithmetic import hypot, larger
+from proxkit_plugins.prox.arithmetic import hypot, larger, positive_part
 from proxkit_plugins.prox.bases import Entrywise, Parameters
 from proxkit_plugins.prox.vectors import double, floats
 
 
 def _repel(v: Array, step: float, lam: float, _: float, __: float) -> Array:
     if step * lam == 0:
-        return larger(v, 0.0)
+        return positive_part(v)
     # The positive root of z² − vz − step·lam, in a form that does not cancel for negative v.
     root = math.sqrt(step * lam)
-    return larger(v, 0.0) + root * (2 * root / (abs(v) + hypot(v, 2 * root)))
+    return positive_part(v) + root * (2 * root / (abs(v) + hypot(v, 2 * root)))
 
 
 @attrs.frozen(slots=False)
@@ -68,7 +68,7 @@ class NegativeEntropy:
 
         v, weight = floats(v), float(step) * self.lam
         if weight == 0:
-            return larger(v, 0.0)
+            return positive_part(v)
         # z / weight solves ω + log ω = y, which needs no exponential that could overflow.
         y = to_numpy(double(v)) / weight - (1 + math.log(weight))
         return like(weight * wrightomega(y), v)

@@ -43,6 +43,8 @@ class Bounds(Entrywise, ConvexSet):
         return float(np.abs(self._corners[np.isfinite(self._corners)]).max(initial=0))
 
     def prox(self, v: Array, step: float) -> Array:
+        if type(v) is np.ndarray and not self._arrays:
+            return v.clip(self._parameters[0], self._parameters[1])
         v = floats(v)
         lower, upper, _ = self.beside(v)
         return clip(v, lower, upper)

@@ -17,6 +17,7 @@ from proxkit_plugins.prox.arithmetic import (
     kept,
     larger,
     log1p,
+    positive_part,
     smaller,
     sqrt,
 )
@@ -85,7 +86,7 @@ class MCP(Concave):
 
 def _scad(v: Array, step: float, lam: float, gamma: float, _: float) -> Array:
     size = abs(v)
-    soft = larger(size - step * lam, 0.0)
+    soft = positive_part(size - step * lam)
     if step < gamma - 1:
         steep = (size - step * gamma * lam / (gamma - 1)) * ((gamma - 1) / (gamma - 1 - step))
         return copysign(clip(steep, soft, size), v)
@@ -115,7 +116,7 @@ class SCAD(Concave):
 
     def values(self, size: Array) -> Array:
         size = smaller(size, self.gamma * self.lam)
-        return self.lam * size - larger(size - self.lam, 0.0) ** 2 / (2 * (self.gamma - 1))
+        return self.lam * size - positive_part(size - self.lam) ** 2 / (2 * (self.gamma - 1))
 
 
 def _log_sum(v: Array, step: float, lam: float, epsilon: float, _: float) -> Array:
@@ -123,7 +124,7 @@ def _log_sum(v: Array, step: float, lam: float, epsilon: float, _: float) -> Arr
     # The larger stationary point. Where there is none, a point that loses to zero.
     span = larger(size + epsilon, 2 * root)
     ratio = 2 * root / span
-    best = larger(size - root * ratio / (1 + sqrt(1 - ratio * ratio)), 0.0)
+    best = positive_part(size - root * ratio / (1 + sqrt(1 - ratio * ratio)))
     if root > epsilon:  # zero may then be a second local minimum
         gain = best / span * (size - best / 2)
         best = kept(best, gain > root / 2 * ratio * log1p(best / epsilon))

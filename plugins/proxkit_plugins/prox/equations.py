@@ -64,8 +64,10 @@ class DenseEquations:
         """The nearest solution; of A x = 0 if `homogeneous`."""
         rows, targets = like(self._rows, x), 0.0 if homogeneous else like(self._targets, x)
         for _ in range(64):
-            residual = rows @ x - targets
-            x = x - rows.T @ residual
+            residual = targets - rows @ x
+            moved = rows.T @ residual
+            moved += x
+            x = moved
             # A result much shorter than the move is off the set by the move's round-off.
             if not DOUBLE_EPSILON * length(residual) > _SETTLED * length(x):
                 break

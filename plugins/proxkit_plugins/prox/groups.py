@@ -11,7 +11,7 @@ from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
 from proxkit.errors import InputError
 from proxkit.terms.kinks import times
 from proxkit.validate import as_nonnegative, as_weights, checked
-from proxkit_plugins.prox.arithmetic import clip, larger, sqrt
+from proxkit_plugins.prox.arithmetic import larger, positive_part, soft, sqrt
 from proxkit_plugins.prox.bases import Norm
 from proxkit_plugins.prox.grouping import Groups, as_groups
 from proxkit_plugins.prox.parameters import as_fraction
@@ -24,6 +24,9 @@ from proxkit_plugins.prox.rows import (
     shrinkage,
 )
 from proxkit_plugins.prox.vectors import double, floats, shaped_like
+
+# Stands in for a step of zero, at which an infinite slope must still forbid its group.
+_LEAST_STEP = math.ulp(0)
 
 
 class Grouped(Norm):
@@ -97,10 +100,14 @@ class Grouped(Norm):
         return float(self._active_slopes(lengths) @ lengths)
 
     def prox(self, v: Array, step: float) -> Array:
-        v = floats(v)
-        rows, step = self._rows(v), max(float(step), math.ulp(0))  # 0 · ∞ still forbids a group
+        return self._shrunk(floats(v), float(step), 0.0)
+
+    def _shrunk(self, v: Array, step: float, reach: Array | float) -> Array:
+        """The prox of the Euclidean norms, after each entry has moved towards zero by `reach`."""
+        rows, step = self._rows(v), step or _LEAST_STEP
         if self.groups is None:
-            return shaped_like(shrink_rows(rows, step, self._slopes), v)
+            return shaped_like(shrink_rows(rows, step, self._slopes, reach), v)
+        rows = rows if isinstance(reach, float) else soft(rows, reach)
         lengths = self._lengths(rows)
         factors = shrinkage(lengths, like(step * self._slopes, lengths))
         return shaped_like(self._scaled(rows, factors), v)
@@ -157,6 +164,11 @@ class GroupL2(Grouped):
     groups: Groups | None = checked(as_groups, None)
     weights: Array | None = checked(as_weights, None, infinite=True)
 
+    @property
+    def row_slopes(self) -> Array | None:
+        """If the term is Σ slopeᵢ‖rowᵢ‖₂, a NumPy vector with a slope for each row or for all."""
+        return self._slopes if self.groups is None else None
+
 
 @attrs.frozen(eq=False, slots=False)
 class SparseGroup(Grouped):
@@ -195,9 +207,7 @@ class SparseGroup(Grouped):
 
     def prox(self, v: Array, step: float) -> Array:
         v = floats(v)
-        rows = as_rows(v)
-        reach = float(step) * self._entry_slopes(rows)
-        return shaped_like(super().prox(rows - clip(rows, -reach, reach), step), v)
+        return self._shrunk(v, float(step), float(step) * self._entry_slopes(as_rows(v)))
 
     def subgradient(self, x: Array) -> Array:
         rows = as_rows(x)
@@ -216,9 +226,9 @@ class SparseGroup(Grouped):
         slopes = like(np.where(self._is_free(), math.inf, self._slopes), sizes)
         xp, l1_slope, t = namespace(u), self.lam * self.l1_ratio, 0.0
         for _ in range(100):
-            soft = larger(sizes - t * l1_slope, 0.0)
-            lengths = self._lengths(soft)
-            fall = l1_slope * self._by_group(row_sums(soft)) / larger(lengths, 1e-300)
+            excess = positive_part(sizes - t * l1_slope)
+            lengths = self._lengths(excess)
+            fall = l1_slope * self._by_group(row_sums(excess)) / larger(lengths, 1e-300)
             roots = (lengths + t * fall) / larger(fall + slopes, 1e-300)
             t, previous = float(xp.max(roots)), t
             if not t > previous * (1 + 1e-15):

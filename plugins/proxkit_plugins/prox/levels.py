@@ -27,14 +27,24 @@ def level(x: Array, mass: float) -> tuple[float, float]:
     top = float(namespace(x).max(x))
     if mass == 0 or not math.isfinite(top):
         return top, 0.0
-    x = _at_least(x, top - mass) - top
-    while x.shape[0] > _SORTED:
-        offset = (total(x) - mass) / x.shape[0]
-        rest = _at_least(x, offset)
-        if rest.shape[0] == x.shape[0]:
-            return top, offset
-        x = rest
-    return top, _level_by_sorting(x, mass)[1]
+    # A sample, given more than its share of the mass, nearly always guesses a little low.
+    stride = x.shape[0] // _SORTED + 1
+    guess = max(sum(_level_by_sorting(x[::stride], 2 * mass / stride)), top - mass)
+    offset = _offset_below(_at_least(x, guess) - top, mass)
+    if offset < guess - top and guess > top - mass:
+        offset = _offset_below(_at_least(x, top + offset) - top, mass)
+    return top, offset
+
+
+def _offset_below(drops: Array, mass: float) -> float:
+    """The level of entries whose largest is zero, by Michelot's method."""
+    while drops.shape[0] > _SORTED:
+        offset = (total(drops) - mass) / drops.shape[0]
+        rest = _at_least(drops, offset)
+        if rest is drops:
+            return offset
+        drops = rest
+    return _level_by_sorting(drops, mass)[1]
 
 
 def _at_least(x: Array, bound: float) -> Array:

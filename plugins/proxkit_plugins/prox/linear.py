@@ -4,6 +4,7 @@ import attrs
 
 from proxkit.arrays import Array, Scalar, Shape, like, namespace
 from proxkit.validate import checked
+from proxkit_plugins.prox.arithmetic import plus_multiple
 from proxkit_plugins.prox.bases import Entrywise, Parameters, barred_unless
 from proxkit_plugins.prox.parameters import as_entries
 from proxkit_plugins.prox.vectors import floats, length, round_off
@@ -35,6 +36,12 @@ class Linear(Entrywise):
     def value(self, x: Array) -> Scalar:
         x = floats(x)
         return namespace(x).sum(like(self.c, x) * x)
+
+    def prox(self, v: Array, step: float) -> Array:
+        v = floats(v)
+        if getattr(self.c, "shape", None) != v.shape or not v.ndim:
+            return super().prox(v, step)
+        return plus_multiple(v, -float(step), like(self.c, v))
 
     def gradient(self, x: Array) -> Array:
         return namespace(x).zeros_like(x) + like(self.c, x)

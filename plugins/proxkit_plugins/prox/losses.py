@@ -8,7 +8,14 @@ import numpy as np
 from proxkit.arrays import Array, Scalar, Shape, largest, like, namespace, to_numpy
 from proxkit.terms.kinks import Kinks
 from proxkit.validate import as_nonnegative, as_positive, as_weights, checked
-from proxkit_plugins.prox.arithmetic import clip, copysign, kept, larger, smaller
+from proxkit_plugins.prox.arithmetic import (
+    clip,
+    copysign,
+    kept,
+    larger,
+    positive_part,
+    smaller,
+)
 from proxkit_plugins.prox.bases import Entrywise, Parameters, Penalty
 from proxkit_plugins.prox.parameters import as_signs
 from proxkit_plugins.prox.vectors import floats, round_off
@@ -154,7 +161,7 @@ class Huber(Entrywise, Penalty):
 
 def _berhu(v: Array, step: float, lam: float, delta: float, _: float) -> Array:
     size = abs(v)
-    return copysign(smaller(larger(size - step * lam, 0.0), size / (1 + step * lam / delta)), v)
+    return copysign(smaller(positive_part(size - step * lam), size / (1 + step * lam / delta)), v)
 
 
 @attrs.frozen(slots=False)
@@ -171,7 +178,7 @@ class Berhu(Entrywise, Penalty):
 
     def value(self, x: Array) -> Scalar:
         size = abs(floats(x))
-        excess = larger(size - self.delta, 0.0)
+        excess = positive_part(size - self.delta)
         return self.lam * namespace(size).sum(size + excess * (excess / (2 * self.delta)))
 
     def subgradient(self, x: Array) -> Array:
@@ -180,5 +187,5 @@ class Berhu(Entrywise, Penalty):
     def conjugate(self, u: Array) -> Scalar:
         if self.lam == 0:
             return 0.0
-        excess = larger(abs(u) - self.lam, 0.0)
+        excess = positive_part(abs(u) - self.lam)
         return self.delta * namespace(u).sum(excess * (1 + excess / (2 * self.lam)))

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from proxkit.arrays import Array, like, namespace
-from proxkit.compiled import compiled_as, reordering_kernel
-from proxkit_plugins.prox.arithmetic import larger, sqrt
+from proxkit.compiled import compiled_as, reordering_kernel, subroutine
+from proxkit_plugins.prox.arithmetic import positive_part, soft, sqrt
 from proxkit_plugins.prox.vectors import double
 
 # NumPy pays for each row that it reduces or broadcasts over; up to this width, go by columns.
@@ -38,7 +38,7 @@ def row_squares(rows: Array) -> Array:
 
 def shrinkage(lengths: Array, thresholds: Array | float) -> Array:
     """The factors that shorten vectors by their thresholds, or to zero."""
-    return larger(lengths - thresholds, 0.0) / (lengths + _TINY)
+    return positive_part(lengths - thresholds) / (lengths + _TINY)
 
 
 def scale_rows(rows: Array, factors: Array) -> Array:
@@ -51,41 +51,55 @@ def scale_rows(rows: Array, factors: Array) -> Array:
     return scaled
 
 
-def _shrink_rows_loop(rows: Array, step: float, slopes: Array) -> Array:
+@subroutine
+def _softened(entry: float, reach: float) -> float:
+    value = float(np.float64(entry))
+    return value - min(max(value, -reach), reach)
+
+
+@subroutine
+def _factor(square: float, threshold: float) -> float:
+    length = math.sqrt(square)
+    return max(length - threshold, 0.0) / (length + _TINY)
+
+
+def _shrink_rows_loop(rows: Array, step: float, slopes: Array, reach: float) -> Array:
     size, width = rows.shape
     result = np.empty_like(rows)
-    own = min(len(slopes) - 1, 1)  # whether each row has a slope of its own
-    if width == 2:  # a constant width lets the compiler vectorise across rows
+    shared = len(slopes) == 1
+    if width == 2 and reach == 0:  # a constant width lets the compiler vectorise across rows
         for i in range(size):
             a, b = np.float64(rows[i, 0]), np.float64(rows[i, 1])
-            length = math.sqrt(a * a + b * b)
-            factor = max(length - step * (slopes[i] if own else slopes[0]), 0.0) / (length + _TINY)
+            factor = _factor(a * a + b * b, step * (slopes[0] if shared else slopes[i]))
             result[i, 0], result[i, 1] = factor * a, factor * b
         return result
     for i in range(size):
         square = 0.0
         for j in range(width):
-            square += np.float64(rows[i, j]) ** 2
-        length = math.sqrt(square)
-        factor = max(length - step * slopes[own * i], 0.0) / (length + _TINY)
+            square += _softened(rows[i, j], reach) ** 2
+        factor = _factor(square, step * (slopes[0] if shared else slopes[i]))
         for j in range(width):
-            result[i, j] = factor * rows[i, j]
+            result[i, j] = factor * _softened(rows[i, j], reach)
     return result
 
 
 @compiled_as(_shrink_rows_loop)
-def _shrink_rows(rows: Array, step: float, slopes: Array) -> Array:
+def _shrink_rows(rows: Array, step: float, slopes: Array, reach: float) -> Array:
+    rows = soft(rows, reach) if reach else rows
     lengths = sqrt(row_squares(rows))
     return scale_rows(rows, shrinkage(lengths, step * like(slopes, lengths)))
 
 
 @reordering_kernel
-def _shrink_rows_on_host(rows: Array, step: float, slopes: Array) -> Array:
-    return _shrink_rows(rows, step, slopes)
+def _shrink_rows_on_host(rows: Array, step: float, slopes: Array, reach: float) -> Array:
+    return _shrink_rows(rows, step, slopes, reach)
 
 
-def shrink_rows(rows: Array, step: float, slopes: Array) -> Array:
-    """Each row shortened by step · slope, where `slopes` has one for each row or one for all."""
+def shrink_rows(rows: Array, step: float, slopes: Array, reach: float) -> Array:
+    """Each entry moved towards zero by `reach`, and then each row shortened by step · slope.
+
+    `slopes` is a NumPy vector, with one for each row or one for all.
+    """
     if not isinstance(rows, np.ndarray):
-        return _shrink_rows(rows, step, slopes)
-    return _shrink_rows_on_host(rows, step, slopes, steps=4 * rows.size)
+        return _shrink_rows(rows, step, slopes, reach)
+    return _shrink_rows_on_host(rows, step, slopes, reach, steps=4 * rows.size)

@@ -6,7 +6,7 @@ import attrs
 
 from proxkit.arrays import Array, Scalar, dot, flatten, largest, namespace
 from proxkit.validate import as_nonnegative, as_positive, checked
-from proxkit_plugins.prox.arithmetic import blockwise, clip, copysign, larger
+from proxkit_plugins.prox.arithmetic import blockwise, clip, copysign, positive_part, soft
 from proxkit_plugins.prox.bases import ConvexSet
 from proxkit_plugins.prox.levels import capped_level, level
 from proxkit_plugins.prox.vectors import (
@@ -25,7 +25,7 @@ from proxkit_plugins.prox.vectors import (
 
 
 def _above(x: Array, entry: float, offset: float) -> Array:
-    return larger(x - entry - offset, 0.0)
+    return positive_part(x - entry - offset)
 
 
 def _signed_above(x: Array, entry: float, offset: float) -> Array:
@@ -110,6 +110,8 @@ class L1Ball(ConvexSet):
         entry, offset = level(abs(x), self.radius)
         if entry + offset <= 0:
             return copy(v)
+        if entry <= 8 * self.radius:  # rounding the level then costs the sum no precision
+            return shaped_like(soft(x, entry + offset), v)
         return shaped_like(blockwise(_signed_above, x, entry, offset), v)
 
     def contains(self, x: Array, tol: float = 1e-9) -> bool:

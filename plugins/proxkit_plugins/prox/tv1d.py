@@ -11,6 +11,8 @@ from proxkit.validate import as_nonnegative, checked
 from proxkit_plugins.prox.bases import Norm
 from proxkit_plugins.prox.vectors import copy, double, floats, round_off, shaped_like
 
+_ONE = np.uint64(1)
+
 
 @kernel
 def _denoise(signals: Array, n: int, threshold: float) -> Array:
@@ -25,38 +27,44 @@ def _denoise(signals: Array, n: int, threshold: float) -> Array:
     knots, bends, ceilings = work[: 2 * n], work[2 * n : 4 * n], work[4 * n :]
     for first in range(0, len(signals), n):
         y, x = signals[first : first + n], result[first : first + n]
-        # A larger threshold than this gives the same constant, with less precision.
-        lam = 0.0
+        # Heights are measured from the first entry, so that an offset costs no precision.
+        base, lam = y[0], 0.0
         for i in range(n):
-            lam += 2 * abs(y[i])
+            lam += 2 * abs(y[i] - base)  # past this sum, any threshold gives the same constant
             if lam >= threshold:
                 lam = threshold
                 break
-        left, right = n - 1, n
-        x[0] = knots[left] = y[0] - lam
-        ceilings[0] = knots[right] = y[0] + lam
+        left, right = np.uint64(n - 1), np.uint64(n)  # unsigned, which spares a test for wrapping
+        x[0] = knots[left] = -lam
+        ceilings[0] = knots[right] = lam
         bends[left], bends[right] = 1.0, -1.0
         for i in range(1, n):
             # x holds each entry's floor for now, and the last entry's final value.
-            slope, offset = 1.0, y[i] + (lam if i == n - 1 else 0.0)
+            height = y[i] - base
+            target = height + (lam if i == n - 1 else 0.0)
+            slope, offset = 1.0, target
             while left <= right and slope * knots[left] < offset:
                 slope += bends[left]
                 offset += bends[left] * knots[left]
-                left += 1
-            left -= 1
-            x[i] = knots[left] = offset / slope
+                left += _ONE
+            # Past the last knot the line is known, so round-off need not be carried along.
+            low = offset if left <= right else target - 2 * lam
+            left -= _ONE
+            x[i] = knots[left] = low / slope
             bends[left] = slope
-            slope, offset = 1.0, y[i]
+            slope, offset = 1.0, height
             while right > left and slope * knots[right] > offset:
                 slope -= bends[right]
                 offset -= bends[right] * knots[right]
-                right -= 1
-            right += 1
-            ceilings[i] = knots[right] = offset / slope
+                right -= _ONE
+            high = offset if right > left else low + 2 * lam
+            right += _ONE
+            ceilings[i] = knots[right] = high / slope
             bends[right] = -slope
         latest = x[n - 1]
-        for i in range(n - 2, -1, -1):
-            x[i] = latest = min(max(latest, x[i]), ceilings[i])
+        for i in range(n - 1, -1, -1):
+            latest = max(min(latest, ceilings[i]), x[i])
+            x[i] = base + latest
     return result
 
 
