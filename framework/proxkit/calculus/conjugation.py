@@ -7,10 +7,10 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, Scalar, Shape, dot, epsilon, namespace, norm, to_numpy
-from proxkit.calculus.round_off import allowance, value_near
 from proxkit.calculus.wrapper import Wrapper, convex_only, with_methods
 from proxkit.protocols import LMO, HasConjugate, HasDualNorm, is_convex, supports
 from proxkit.terms.forwarding import forwarded, if_inner_has
+from proxkit.terms.round_off import allowance, value_near
 from proxkit.terms.separable import unpenalised_entries
 
 

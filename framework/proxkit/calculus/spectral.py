@@ -9,11 +9,11 @@ import numpy as np
 
 from proxkit.arrays import Array, Scalar, like, noise_like, norm, to_numpy
 from proxkit.calculus.conjugation import Conjugate, conjugate_value, knows_conjugate
-from proxkit.calculus.round_off import value_near
 from proxkit.calculus.wrapper import first_known, with_methods
 from proxkit.errors import InputError
 from proxkit.protocols import describe
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
+from proxkit.terms.round_off import value_near
 from proxkit.validate import as_array
 
 

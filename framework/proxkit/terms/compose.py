@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, Shape, epsilon, like, namespace
+from proxkit.arrays import Array, Scalar, Shape, epsilon, like, namespace, norm
 from proxkit.errors import InputError
 from proxkit.linear import HasColumns, Identity, as_operator, squared_norm
 from proxkit.linear.solve import prox_of_quadratic
@@ -13,6 +13,7 @@ from proxkit.protocols import HasConjugate, HasCurvature, HasDualNorm, HasRows, 
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
+from proxkit.terms.round_off import value_near
 from proxkit.terms.separable import unpenalised_entries
 from proxkit.validate import as_array
 
@@ -94,7 +95,11 @@ class Composed:
         return image if self.offset is None else image + self.offset
 
     def value(self, x: Array) -> Scalar:
-        return self.inner.value(self.forward(x))
+        if hasattr(self.inner, "gradient") or not _frame_bound(self):
+            return self.inner.value(self.forward(x))
+        # The prox's result comes back through A, so it is in the domain only to round-off.
+        size = norm(x) + (0.0 if self.offset is None else norm(self.offset))
+        return value_near(self.inner, self.forward(x), size)
 
     @if_inner_has("gradient")
     def gradient(self, x: Array) -> Array:
