@@ -246,3 +246,48 @@ def test_a_nuclear_path_starts_at_zero_and_matches_closed_forms():
     for lam, X, result in zip(path.lams, path.x, path.results, strict=True):
         assert result.converged and result.certificate.proves_optimality
         assert_allclose(X, (left * np.maximum(values - lam, 0)) @ right, atol=1e-3)
+
+
+def large_matrices(size=140):
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((size, size)) / size**0.5
+    yield from (noise, noise[:, :3] @ noise[:3] + 1e-4 * noise, noise + 0.1, 0 * noise)
+    yield from (np.eye(size), np.diag(np.repeat([0.1, 2.0], [size - 5, 5])), np.ones((size, size)))
+    yield np.kron(np.eye(4), noise[:35, :35])  # every value four times
+    for spread in (0, 1e-15, 1e-12, 1e-6):
+        values = np.concatenate([2 + spread * np.arange(6), np.logspace(0, -12, size - 6)])
+        vectors = np.linalg.qr(noise)[0]
+        yield (vectors * values) @ vectors.T
+
+
+@pytest.mark.parametrize(
+    ("matrix_spec", "vector_spec"),
+    [
+        *((("nuclear", lam), ("l1", lam)) for lam in (1e-7, 0.3, 1.8, 1e3)),
+        (("nuclear_ball", 0.5), ("l1_ball", 0.5)),
+        (("spectral", 2.0), ("linf", 2.0)),
+        (("psd",), ("nonnegative",)),
+        (("spectraplex", 0.5), ("simplex", 0.5)),
+        (("fantope", 3), ("capped_simplex", 3)),
+        (("max_eigenvalue", 2.0), ("maximum", 2.0)),
+    ],
+)
+def test_large_matrices_agree_with_a_full_decomposition(matrix_spec, vector_spec):
+    term, on_spectrum = pk.prox(*matrix_spec), pk.prox(*vector_spec)
+    for V in large_matrices():
+        if matrix_spec[0] in RECTANGULAR:
+            V = np.vstack([V, V]) if matrix_spec[1] == 1e-7 else V
+            left, values, right = np.linalg.svd(V, full_matrices=False)
+        else:
+            values, left = np.linalg.eigh((V + V.T) / 2)
+            right = left.T
+        Z, expected = term.prox(V, 1.0), (left * on_spectrum.prox(values, 1.0)) @ right
+        assert np.linalg.norm(Z - expected) <= 1e-12 * max(abs(values).max(), 1)
+        assert math.isfinite(term.value(Z))
+
+
+def test_integers_and_lists_are_taken_as_floats():
+    for V in ([[200, 0], [0, 100]], np.uint8([[200, 0], [0, 100]])):
+        assert_allclose(pk.prox("nuclear", 0.5).prox(V, 1.0), np.diag([199.5, 99.5]))
+        assert_allclose(pk.prox("psd").prox(V, 1.0), V)
+        assert pk.prox("max_eigenvalue").value(V) == 200

@@ -194,3 +194,13 @@ def test_a_singular_system_is_refused():
         pk.operator("grid_gradient", (3, 3)).normal_solver(0.0, 1.0)
     with pytest.raises(pk.InputError, match="round-off"):
         pk.operator("difference", 4).normal_solver(1e-30, 1.0)
+
+
+def test_scaled_rows_leave_the_first_operator_alone():
+    A, factors = pk.operator("graph_difference", EDGES, 5, WEIGHTS), np.arange(1.0, 7)
+    M = A.apply(np.eye(5))
+    scaled = A.scaled_rows(factors)
+    assert_allclose(scaled.apply(np.eye(5)), factors[:, None] * M)
+    inverse = np.linalg.inv(np.eye(5) + M.T * factors**2 @ M)
+    assert_allclose(scaled.normal_solver(1.0, 1.0)(np.eye(5)), inverse, atol=1e-14)
+    assert_allclose(A.apply(np.eye(5)), M)

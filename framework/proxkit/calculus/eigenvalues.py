@@ -5,16 +5,20 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
+import numpy as np
 
-from proxkit.arrays import Array, Scalar, Shape, epsilon, largest, namespace
+from proxkit.arrays import Array, Scalar, Shape, epsilon, largest, like, namespace
+from proxkit.calculus.eigensystem import eigensystem, leading_zeros
 from proxkit.calculus.spectral import SpectralFunction, order_free
 from proxkit.calculus.wrapper import first_known
 from proxkit.errors import InputError
 from proxkit.terms.forwarding import if_inner_has
+from proxkit.validate import as_floats
 
 
 def symmetric_part(x: Array) -> Array:
     """(X + Xᵀ) / 2, for an X that must be square."""
+    x = as_floats("x", x)
     if x.ndim != 2 or x.shape[0] != x.shape[1]:
         shape = tuple(x.shape)
         raise InputError(f"Eigenvalues need a square matrix, but the variable has shape {shape}.")
@@ -23,6 +27,7 @@ def symmetric_part(x: Array) -> Array:
 
 def is_symmetric(x: Array, tol: float = 0.0) -> bool:
     """Whether X is symmetric, to `tol` or to the round-off that a long run may gather."""
+    x = as_floats("x", x)
     size, tol = largest(x), max(tol, epsilon(x) ** (2 / 3))
     return math.isfinite(size) and largest(x - symmetric_part(x)) <= tol * size
 
@@ -41,17 +46,21 @@ class EigenvalueFunction(SpectralFunction):
         return namespace(x).linalg.eigvalsh(x) if math.isfinite(largest(x)) else x[0, :] * math.nan
 
     def mapped(self, x: Array, function: Callable[[Array], Array]) -> Array:
-        xp, x = namespace(x), symmetric_part(x)
+        x = symmetric_part(x)
+        xp = namespace(x)
         if not math.isfinite(largest(x)):
             return x * math.nan
-        values, vectors = xp.linalg.eigh(x)
-        values = function(values)
-        used = values != 0
-        values, rows = values[used], vectors.T[used]
-        if xp.all(values > 0):
-            roots = rows * xp.sqrt(values)[:, None]
-            return roots.T @ roots  # half the work of a general product
-        return symmetric_part((rows.T * values) @ rows)
+        if xp is not np:
+            values, vectors = xp.linalg.eigh(x)
+            return symmetric_part((vectors * function(values)) @ vectors.T)
+        values, vectors_of = eigensystem(x.astype(np.float64, copy=False), function)
+        images = function(values)
+        first = leading_zeros(images)
+        images, vectors = images[first:], vectors_of(first, len(images))
+        if (images >= 0).all():
+            roots = vectors * np.sqrt(images)
+            return like(roots @ roots.T, x)  # half the work of a general product
+        return like(symmetric_part((vectors * images) @ vectors.T), x)
 
     def value(self, x: Array) -> Scalar:
         return super().value(x) if is_symmetric(x) else math.inf

@@ -1,58 +1,80 @@
-"""Shrinking singular values through the Gram matrix, at about half the cost of an SVD.
+"""Shrinking singular values through the Gram matrix, at a fraction of the cost of an SVD.
 
 Squaring loses the small singular values. So only those within a fixed ratio of the largest are
 trusted, and the others, unless they vanish anyway, are found again from their own columns.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from proxkit.arrays import Array
+from proxkit.calculus.eigensystem import Vectors, eigensystem, leading_zeros
 
 # The result's relative error is at most about epsilon over this ratio.
 _TRUSTED = 5e-3
 # Singular values this far below the largest are round-off by any method.
 _NEGLIGIBLE = 1e-17
+# From this many columns on, a look ahead or a second pass costs little beside an SVD.
+_LARGE = 48
+
+Function = Callable[[Array], Array]
 
 
-def shrunk(matrix: Array, function: Callable[[Array], Array]) -> Array | None:
+def shrunk(matrix: Array, function: Function) -> Array | None:
     """The NumPy matrix with this function of its singular values.
 
-    None if their squares are out of range, or if the function favours the small ones, whose
-    errors would then stand out in the result.
+    None where an SVD is the better way: the squares are out of range, most values would have to
+    be found again, or the function favours the small ones, whose errors would then stand out.
     """
     wide = matrix.shape[0] < matrix.shape[1]
     tall = (matrix.T if wide else matrix).astype(np.float64, copy=False)
-    if not 1e-200 < np.vdot(tall, tall) < 1e200:
+    rows, columns = tall.shape
+    energy = np.vdot(matrix, matrix) if matrix.dtype == np.float64 else np.vdot(tall, tall)
+    if not 1e-200 < energy < 1e200:
         return None
-    values, vectors, doubtful = _decomposed(tall, 0.0)
-    images, top = function(values), values.item(-1)
+    if columns >= _LARGE and rows < 2 * columns and _is_steep(tall, energy, function):
+        return None
+    values, vectors_of, doubtful = _decomposed(tall, function, 0.0)
+    images, top, vectors = function(values), values.item(-1), None
     while doubtful and images[:doubtful].any():
+        if columns < _LARGE:
+            return None
+        vectors = vectors_of(0, columns) if vectors is None else vectors
         span = vectors[:, :doubtful]
-        values[:doubtful], rotation, doubtful = _decomposed(tall @ span, _NEGLIGIBLE * top)
-        span[:] = span @ rotation
+        values[:doubtful], rotation, doubtful = _decomposed(tall @ span, abs, _NEGLIGIBLE * top)
+        span[:] = span @ rotation(0, span.shape[1])
         images = function(values)
     gains = images / values
     if not gains.item(gains.argmax()) * top <= 4 * images.item(-1):
         return None
-    dropped = len(values) - np.count_nonzero(gains)
-    if dropped < 16 or gains[:dropped].any():
-        roots = vectors * np.sqrt(gains)
-    else:
-        roots = vectors[:, dropped:] * np.sqrt(gains[dropped:])
-    if 3 * roots.shape[1] < 2 * len(values):
-        result = tall.dot(roots).dot(roots.T)
-    else:
-        result = tall.dot(roots.dot(roots.T))
+    first = leading_zeros(gains)
+    kept = vectors_of(first, columns) if vectors is None else vectors[:, first:]
+    roots = kept * np.sqrt(gains[first:])
+    result = tall.dot(roots).dot(roots.T) if 3 * first > columns else tall.dot(roots.dot(roots.T))
     return (result.T if wide else result).astype(matrix.dtype, copy=False)
 
 
-def _decomposed(tall: Array, negligible: float) -> tuple[Array, Array, int]:
+def _decomposed(tall: Array, function: Function, negligible: float) -> tuple[Array, Vectors, int]:
     """Rising singular values, right vectors, and how many of the first are only upper bounds."""
-    squares, vectors = np.linalg.eigh(tall.T.dot(tall))
+    squares, vectors_of = eigensystem(tall.T.dot(tall), lambda s: function(np.sqrt(abs(s))))
     floor = max(_TRUSTED**2 * squares.item(-1), negligible**2)
     if squares.item(0) >= floor:
-        return np.sqrt(squares), vectors, 0
+        return np.sqrt(squares), vectors_of, 0
     doubtful = int(squares.searchsorted(floor)) if floor > negligible**2 else 0
-    return np.sqrt(np.maximum(squares, floor)), vectors, doubtful
+    return np.sqrt(np.maximum(squares, floor)), vectors_of, doubtful
+
+
+def _is_steep(tall: Array, energy: float, function: Function) -> bool:
+    """A guess, by power iteration, that a few values dwarf the rest and the rest still count."""
+    columns = tall.shape[1]
+    vector, square = np.cos(np.arange(columns) ** 2.0), 1.0
+    for _ in range(3):
+        vector = tall.dot(vector / math.sqrt(vector.dot(vector) or 1.0)).dot(tall) / energy
+        square = math.sqrt(vector.dot(vector))
+    if square * columns < 16:
+        return False
+    guess = np.full(columns, _TRUSTED)
+    guess[-1] = 1.0
+    return bool(function(math.sqrt(square * energy) * guess)[0])

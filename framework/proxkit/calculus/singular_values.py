@@ -8,14 +8,17 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Shape, largest, namespace
+from proxkit.calculus.eigensystem import leading_zeros
 from proxkit.calculus.shrinking import shrunk
 from proxkit.calculus.spectral import SpectralFunction, invariant, order_free
 from proxkit.errors import InputError
 from proxkit.terms.forwarding import if_inner_has
+from proxkit.validate import as_floats
 
 
 def as_matrix(x: Array) -> Array:
-    """`x`, which must have two axes."""
+    """`x` as floats, which must have two axes."""
+    x = as_floats("x", x)
     if x.ndim != 2:
         shape = tuple(x.shape)
         raise InputError(f"Singular values need a matrix, but the variable has shape {shape}.")
@@ -27,15 +30,19 @@ class SingularValueFunction(SpectralFunction):
     """X → inner(singular values of X)."""
 
     def spectrum(self, x: Array) -> Array:
-        if not math.isfinite(largest(as_matrix(x))):
+        x = as_matrix(x)
+        if not math.isfinite(largest(x)):
             return x[: min(x.shape), 0] * math.nan
         return namespace(x).linalg.svdvals(x)
 
     def mapped(self, x: Array, function: Callable[[Array], Array]) -> Array:
-        if not math.isfinite(largest(as_matrix(x))):
+        x = as_matrix(x)
+        if not math.isfinite(largest(x)):
             return x * math.nan
         left, values, right = namespace(x).linalg.svd(x, full_matrices=False)
-        return (left * function(values)) @ right
+        images = function(values)
+        rank = len(images) - leading_zeros(images[::-1]) if isinstance(x, np.ndarray) else None
+        return (left[:, :rank] * images[:rank]) @ right[:rank, :]
 
     @if_inner_has("unpenalised")
     def unpenalised(self, shape: Shape) -> Array:
@@ -47,7 +54,8 @@ class SingularValueFunction(SpectralFunction):
         def function(values: Array) -> Array:
             return self.inner.prox(values, step)
 
-        quick = shrunk(as_matrix(v), function) if isinstance(v, np.ndarray) else None
+        v = as_matrix(v)
+        quick = shrunk(v, function) if isinstance(v, np.ndarray) else None
         return self.mapped(v, function) if quick is None else quick
 
 

@@ -1,5 +1,6 @@
 """Differences across the edges of a graph."""
 
+import copy
 import functools
 import math
 from typing import Any
@@ -13,7 +14,7 @@ from proxkit.linear.solve import Solver, cholesky_solver
 from proxkit.validate import as_array, as_count, as_weights, checked, refuse_entries
 from proxkit_plugins.operators.base import NamedOperator, as_coefficients
 
-# Up to this many nodes a product with the inverse is quicker than any triangular solve.
+# Up to this many nodes products with the inverted factor are quicker than triangular solves.
 _INVERTED_NODES = 400
 # A Laplacian with this share of its entries nonzero fills in, and is factored as a dense matrix.
 _DENSE_SHARE = 0.05
@@ -84,23 +85,39 @@ class GraphDifference(NamedOperator):
     def _adjoint(self, u: Array) -> Array:
         return _times(self._transposed, u)
 
-    @functools.cached_property
+    def scaled_rows(self, factors: Array) -> "GraphDifference":
+        """The operator with each edge's weight times its nonnegative factor."""
+        scaled = copy.copy(self)  # without the cached products, and with no second validation
+        object.__setattr__(scaled, "weights", self._weights * factors)
+        return scaled
+
     def _laplacian(self) -> Any:
-        return self._transposed @ self._incidence
+        """AᵀA, as a NumPy array or a sparse one."""
+        if not self._is_dense:
+            return self._transposed @ self._incidence
+        nodes, (first, second) = self.nodes, self.edges.T
+        links = np.bincount(first * nodes + second, self._weights**2, nodes**2)
+        laplacian = -links.reshape(nodes, nodes)
+        laplacian = laplacian + laplacian.T
+        np.fill_diagonal(laplacian, -laplacian.sum(axis=1))
+        return laplacian
+
+    @property
+    def _is_dense(self) -> bool:
+        return self.nodes <= _INVERTED_NODES or 2 * len(self.edges) >= _DENSE_SHARE * self.nodes**2
 
     def norm_bound(self) -> float:
         """The lesser of two bounds: by the degrees at an edge's ends, and by the complete graph."""
-        laplacian = self._laplacian.tocoo()
+        laplacian = self._laplacian()
         degrees = laplacian.diagonal()
         by_degrees = (degrees[self.edges[:, 0]] + degrees[self.edges[:, 1]]).max()
-        by_complete_graph = self.nodes * abs(laplacian.data.min(initial=0.0))
-        return math.sqrt(min(by_degrees, by_complete_graph))
+        return math.sqrt(min(by_degrees, self.nodes * abs(laplacian.min())))
 
     def normal_solver(self, shift: float, weight: float) -> Solver:
         """By a dense or a sparse factor of the shifted Laplacian, as the graph is."""
         shift, weight = as_coefficients(shift, weight)
-        nodes, laplacian = self.nodes, weight * self._laplacian
-        if nodes > _INVERTED_NODES and laplacian.nnz < _DENSE_SHARE * nodes**2:
+        nodes, laplacian = self.nodes, weight * self._laplacian()
+        if not self._is_dense:
             from scipy.sparse import eye_array
             from scipy.sparse.linalg import splu
 
@@ -111,12 +128,13 @@ class GraphDifference(NamedOperator):
                 options={"SymmetricMode": True},
             )
             return lambda b: _by_columns(factor.solve, b)
-        identity = np.eye(nodes)
-        solve = cholesky_solver(laplacian.toarray() + shift * identity)
+        laplacian.flat[:: nodes + 1] += shift
         if nodes > _INVERTED_NODES:
-            return solve
-        inverse = solve(identity)
-        return lambda b: _by_columns(inverse.dot, b)
+            return cholesky_solver(laplacian)
+        from scipy.linalg import cholesky, lapack
+
+        root = lapack.dtrtri(cholesky(laplacian.T, check_finite=False), overwrite_c=True)[0]
+        return lambda b: _by_columns(lambda columns: root @ (root.T @ columns), b)
 
 
 def _by_columns(multiply: Solver, x: Array) -> Array:

@@ -11,8 +11,6 @@ from proxkit.validate import as_array
 
 # Up to these sizes, a full decomposition and then a direct method for one pair are the quickest.
 _FULL, _DIRECT = 16, 150
-# Beyond this size, forming a Gram matrix costs more than the products that it saves.
-_FORMED_GRAM = 600
 _RESIDUAL = 1e-13
 
 
@@ -36,10 +34,8 @@ def top_singular_pair(matrix: Array) -> tuple[Array, Array]:
     rows, columns = matrix.shape
     if rows < columns:
         return top_singular_pair(matrix.T)[::-1]
-    if columns <= _FORMED_GRAM:
-        right = top_eigenvector(matrix.T @ matrix)
-    elif (right := _lanczos(lambda v: matrix @ v @ matrix, columns, columns // 8)) is None:
-        right = _directly(matrix.T @ matrix)
+    right = _lanczos(lambda v: matrix.dot(v).dot(matrix), columns, columns // 5)
+    right = _directly(matrix.T @ matrix) if right is None else right
     left = matrix @ right
     return left / math.sqrt(left @ left), right
 
