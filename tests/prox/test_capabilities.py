@@ -26,6 +26,12 @@ def test_every_prox_has_a_case():
 
 
 @each(ALL)
+def test_conformance(case):
+    report = pk.check(case.build(), shape=case.shape)
+    assert report.ok, str(report)
+
+
+@each(ALL)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_prox_is_a_new_finite_array_in_the_domain_at_any_scale(case, dtype):
     term = case.build()

@@ -67,6 +67,11 @@ def test_hard_inputs(term, v, step, expected):
     assert_allclose(pk.prox(*term).prox(np.array(v, float), step), expected, rtol=1e-12, atol=0)
 
 
+def test_a_halfspace_is_supported_only_along_its_outward_normal():
+    term = pk.prox("halfspace", [2, 0], 6)
+    assert [term.conjugate(np.array([u, 0.0])) for u in (1, 0, -1)] == [3, 0, np.inf]
+
+
 def test_an_infinite_weight_pins_a_group_at_no_cost():
     term = pk.prox("group_l2", 2, weights=[np.inf, 1])
     assert term.value(np.array([[0.0, 0.0], [3.0, 4.0]])) == 10

@@ -110,6 +110,17 @@ def test_a_large_sparse_affine_set_with_dependent_rows_stays_sparse():
         pk.prox("affine", twice, np.ones(100_000))
 
 
+def test_a_sparse_affine_set_is_accurate_or_refused():
+    def straight(n):
+        bends = scipy.sparse.diags_array([1.0, -2.0, 1.0], offsets=[0, 1, 2], shape=(n - 2, n))
+        return pk.prox("affine", bends, np.zeros(n - 2))
+
+    t, v = np.arange(1000), SIGNALS["normal"][:1000]
+    assert_allclose(straight(1000).prox(v, 1.0), np.polyval(np.polyfit(t, v, 1), t), atol=1e-9)
+    with pytest.raises(pk.InputError, match="ill-conditioned"):
+        straight(20_000)
+
+
 def test_l0_ball_on_many_ties():
     z = pk.prox("l0_ball", 10).prox(SIGNALS["constant"], 1.0)
     assert_array_equal(np.flatnonzero(z), np.arange(10))

@@ -71,8 +71,9 @@ class Hyperplane(ConvexSet):
         tol, u = round_off(u), double(u)
         normal = like(normal, u)
         multiple = float(dot(normal, u))
-        aligned = length(u - multiple * normal) <= tol * self._outside(multiple)
-        return multiple * offset if aligned else math.inf
+        aligned = length(u - multiple * normal) <= tol * abs(multiple)
+        outward = self._outside(multiple) == abs(multiple)
+        return multiple * offset if aligned and outward else math.inf
 
 
 @attrs.frozen(eq=False, slots=False)

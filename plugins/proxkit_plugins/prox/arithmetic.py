@@ -48,7 +48,6 @@ log1p = _unary("log1p", lambda a: math.log1p(a))
 smaller = _binary("minimum", lambda a, b: b if b < a else a)
 larger = _binary("maximum", lambda a, b: b if b > a else a)
 copysign = _binary("copysign", lambda a, b: math.copysign(a, b))
-hypot = _binary("hypot", lambda a, b: math.hypot(a, b))
 
 
 def _clip_float(a: float, low: float, high: float) -> float:
@@ -58,17 +57,20 @@ def _clip_float(a: float, low: float, high: float) -> float:
 @compiled_as(_clip_float)
 def clip(a: Any, low: Any, high: Any) -> Any:
     """The nearest point of [low, high]."""
-    if isinstance(a, np.ndarray) and isinstance(low, float) and isinstance(high, float):
+    if not isinstance(a, np.ndarray):
+        return smaller(larger(a, low), high)
+    if isinstance(low, float) and isinstance(high, float):
         return a.clip(low, high)
-    return smaller(larger(a, low), high)
+    return np.minimum(np.maximum(a, low), high)
 
 
 @compiled_as(lambda a: max(a, 0.0))
 def positive_part(a: Any) -> Any:
     """max(a, 0)."""
-    if isinstance(a, np.ndarray) and a.size > 1000:
-        return a.clip(0.0, math.inf)  # slower to call than `maximum`, but vectorised for a number
-    return larger(a, 0.0)
+    if not isinstance(a, np.ndarray):
+        return larger(a, 0.0)
+    # `clip` is slower to call, but only it is vectorised against a single number.
+    return a.clip(0.0, math.inf) if a.size > 1000 else np.maximum(a, 0.0)
 
 
 def soft(a: Array, reach: Array | float) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Scalar, like, namespace, to_numpy
 from proxkit.validate import as_positive, checked
-from proxkit_plugins.prox.arithmetic import hypot, larger, positive_part
+from proxkit_plugins.prox.arithmetic import larger, positive_part, sqrt
 from proxkit_plugins.prox.bases import Entrywise, Parameters
 from proxkit_plugins.prox.vectors import double, floats
 
@@ -17,7 +17,10 @@ def _repel(v: Array, step: float, lam: float, _: float, __: float) -> Array:
         return positive_part(v)
     # The positive root of z² − vz − step·lam, in a form that does not cancel for negative v.
     root = math.sqrt(step * lam)
-    return positive_part(v) + root * (2 * root / (abs(v) + hypot(v, 2 * root)))
+    size = abs(v)
+    span = size + 2 * root
+    near, far = 2 * root / span, size / span  # at most one, so their squares cannot overflow
+    return positive_part(v) + root * near / (far + sqrt(near * near + far * far))
 
 
 @attrs.frozen(slots=False)

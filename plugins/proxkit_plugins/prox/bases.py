@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -114,10 +114,9 @@ class Entrywise:
     def scalar_prox(self) -> ScalarProx:
         return ScalarProx(type(self).rule, self._parameters)
 
-    def restrict(self: Any, entries: Array, shape: Shape) -> Self:
+    def restrict(self: Any, entries: Array, shape: Shape) -> Any:
         parts = {
             name: np.broadcast_to(to_numpy(array), shape).flat[entries]
             for name, array in self._arrays.items()
         }
-        restricted: Self = attrs.evolve(self, **parts) if parts else self
-        return restricted
+        return attrs.evolve(self, **parts) if parts else self

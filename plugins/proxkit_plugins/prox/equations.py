@@ -89,6 +89,9 @@ class SparseEquations:
         self._rows, self._targets = scipy.sparse.diags_array(scales) @ A, _per_row(scales, b)
         gram = self._rows @ self._rows.T + 1e-13 * scipy.sparse.eye_array(A.shape[0])
         self._solve = splu(gram.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+        probe = np.random.default_rng(0).standard_normal(A.shape[1])
+        if length(self._rows @ self.project(probe, homogeneous=True)) > _SETTLED * length(probe):
+            raise InputError("A is too ill-conditioned for a sparse projection. Pass it dense.")
         self.nearest = self.project(np.zeros((A.shape[1], *b.shape[1:])))
         eps = max(epsilon(A.data), epsilon(b))
         self.consistent = _is_solution(self._rows, self.nearest, self._targets, eps)

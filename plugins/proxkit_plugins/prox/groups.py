@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, Self
+from typing import Any
 
 import attrs
 import numpy as np
@@ -140,7 +140,7 @@ class Grouped(Norm):
             labels[ungrouped] += np.arange(len(ungrouped))
         return np.repeat(labels, math.prod(shape[1:]))
 
-    def restrict(self: Any, entries: Array, shape: Shape) -> Self:
+    def restrict(self: Any, entries: Array, shape: Shape) -> Any:
         labels, count = np.asarray(entries) // math.prod(shape[1:]), shape[0]
         if self.groups is not None:
             labels, count = self.groups.covering(shape[0])[labels], self.groups.count
@@ -148,8 +148,7 @@ class Grouped(Norm):
         present = present[present < count]
         has_weights = self.weights is not None and len(present)
         weights = to_numpy(self.weights)[present] if has_weights else None
-        restricted: Self = attrs.evolve(self, groups=Groups(labels, len(present)), weights=weights)
-        return restricted
+        return attrs.evolve(self, groups=Groups(labels, len(present)), weights=weights)
 
 
 @attrs.frozen(eq=False, slots=False)

@@ -7,7 +7,7 @@ import attrs
 from proxkit.arrays import Array, Shape, namespace
 from proxkit.terms.kinks import Kinked, Kinks
 from proxkit.validate import as_nonnegative, as_weights, checked
-from proxkit_plugins.prox.arithmetic import clip
+from proxkit_plugins.prox.arithmetic import positive_part
 from proxkit_plugins.prox.parameters import as_fraction
 from proxkit_plugins.prox.vectors import copy, floats
 
@@ -33,7 +33,7 @@ class Nonnegative(Kinked):
         return Kinks(math.inf, 0.0)
 
     def prox(self, v: Array, step: float) -> Array:
-        return clip(floats(v), 0.0, math.inf)
+        return positive_part(floats(v))
 
 
 @attrs.frozen(slots=False)

@@ -13,7 +13,7 @@ from proxkit_plugins.prox.simplex import CappedSimplex, Simplex
 from proxkit_plugins.prox.vectors import (
     copy,
     count_true,
-    double,
+    flat_doubles,
     floats,
     indicated,
     require_entries,
@@ -37,7 +37,7 @@ class Linf(Norm):
     def prox(self, v: Array, step: float) -> Array:
         # v less its projection onto an ℓ1 ball. Clipping makes the largest entries tie exactly.
         v = floats(v)
-        height = max(sum(level(abs(double(flatten(v))), float(step) * self.lam)), 0.0)
+        height = max(sum(level(abs(flat_doubles(v)), float(step) * self.lam)), 0.0)
         return clip(v, -height, height)
 
     def subgradient(self, x: Array) -> Array:
@@ -59,7 +59,7 @@ class Maximum(Penalty):
 
     def prox(self, v: Array, step: float) -> Array:
         v = floats(v)
-        return clip(v, -math.inf, sum(level(double(flatten(v)), float(step) * self.lam)))
+        return clip(v, -math.inf, sum(level(flat_doubles(v), float(step) * self.lam)))
 
     def subgradient(self, x: Array) -> Array:
         return spike(int(namespace(x).argmax(x)), self.lam, x)
@@ -86,7 +86,7 @@ class SumLargest(Penalty):
     def prox(self, v: Array, step: float) -> Array:
         v, reach = floats(v), float(step) * self.lam
         require_entries("k", self.k, v)
-        height = sum(capped_level(double(flatten(v)), self.k * reach, reach))
+        height = sum(capped_level(flat_doubles(v), self.k * reach, reach))
         return larger(smaller(v, height), v - reach)
 
     def subgradient(self, x: Array) -> Array:

@@ -39,7 +39,7 @@ def level(x: Array, mass: float) -> tuple[float, float]:
 def _offset_below(drops: Array, mass: float) -> float:
     """The level of entries whose largest is zero, by Michelot's method."""
     while drops.shape[0] > _SORTED:
-        offset = (total(drops) - mass) / drops.shape[0]
+        offset: float = (total(drops) - mass) / drops.shape[0]
         rest = _at_least(drops, offset)
         if rest is drops:
             return offset

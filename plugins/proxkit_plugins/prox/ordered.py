@@ -7,7 +7,7 @@ from proxkit.arrays import Array, Scalar, Shape, flatten, largest, namespace, to
 from proxkit.errors import InputError
 from proxkit.validate import as_flag, as_nonnegative, as_weights, checked, refuse_entries
 from proxkit_plugins.prox.bases import ConvexSet, Norm, barred_unless
-from proxkit_plugins.prox.vectors import count, double, floats, round_off, shaped_like
+from proxkit_plugins.prox.vectors import count, double, floats, host_doubles, round_off, shaped_like
 
 
 def _pooled(y: Array, increasing: bool) -> Array:
@@ -24,7 +24,7 @@ class Monotone(ConvexSet):
 
     def prox(self, v: Array, step: float) -> Array:
         v = floats(v)
-        rows = to_numpy(double(v)).reshape(-1, v.shape[-1])
+        rows = host_doubles(v).reshape(-1, v.shape[-1])
         return shaped_like(np.stack([_pooled(row, self.increasing) for row in rows]), v)
 
     def contains(self, x: Array, tol: float = 1e-9) -> bool:
@@ -62,7 +62,7 @@ class Slope(Norm):
         if count(x) != self.weights.shape[0]:
             sizes = f"{self.weights.shape[0]} entries, but the variable has {count(x)}"
             raise InputError(f"weights has {sizes}.")
-        return to_numpy(double(self.weights))
+        return host_doubles(self.weights)
 
     def value(self, x: Array) -> Scalar:
         x = floats(x)
@@ -70,7 +70,7 @@ class Slope(Norm):
 
     def prox(self, v: Array, step: float) -> Array:
         v = floats(v)
-        entries = to_numpy(double(flatten(v)))
+        entries = host_doubles(v)
         thresholds, sizes = float(step) * self.lam * self._weights_for(v), abs(entries)
         order = np.flatnonzero(~(sizes <= thresholds[-1]))  # the rest become zero unsorted
         order = order[np.argsort(-sizes[order])]
@@ -94,4 +94,4 @@ class Slope(Norm):
 
 
 def _falling_sizes(x: Array) -> Array:
-    return np.sort(abs(to_numpy(double(x))), axis=None)[::-1]
+    return np.sort(abs(host_doubles(x)))[::-1]

@@ -12,7 +12,7 @@ from proxkit_plugins.prox.levels import capped_level, level
 from proxkit_plugins.prox.vectors import (
     as_direction,
     copy,
-    double,
+    flat_doubles,
     floats,
     indicated,
     require_entries,
@@ -48,7 +48,7 @@ class Simplex(ConvexSet):
 
     def prox(self, v: Array, step: float) -> Array:
         v = floats(v)
-        x = double(flatten(v))
+        x = flat_doubles(v)
         return shaped_like(blockwise(_above, x, *level(x, self.radius)), v)
 
     def contains(self, x: Array, tol: float = 1e-9) -> bool:
@@ -72,7 +72,7 @@ class CappedSimplex(ConvexSet):
     def prox(self, v: Array, step: float) -> Array:
         v = floats(v)
         require_entries("radius / cap", self.radius / self.cap, v)
-        x = double(flatten(v))
+        x = flat_doubles(v)
         cut = capped_level(x, self.radius, self.cap)
         return shaped_like(blockwise(_capped_above, x, *cut, self.cap), v)
 
@@ -106,7 +106,7 @@ class L1Ball(ConvexSet):
 
     def prox(self, v: Array, step: float) -> Array:
         v = floats(v)
-        x = double(flatten(v))
+        x = flat_doubles(v)
         entry, offset = level(abs(x), self.radius)
         if entry + offset <= 0:
             return copy(v)

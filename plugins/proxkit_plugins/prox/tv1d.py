@@ -5,28 +5,30 @@ import math
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Scalar, largest, namespace, to_numpy
-from proxkit.compiled import kernel
+from proxkit.arrays import Array, Scalar, largest, namespace
+from proxkit.compiled import in_place_kernel
 from proxkit.validate import as_nonnegative, checked
 from proxkit_plugins.prox.bases import Norm
-from proxkit_plugins.prox.vectors import copy, double, floats, round_off, shaped_like
+from proxkit_plugins.prox.vectors import copy, double, floats, host_doubles, round_off, shaped_like
 
 _ONE = np.uint64(1)
 
 
-@kernel
-def _denoise(signals: Array, n: int, threshold: float) -> Array:
-    """The prox of each run of n ≥ 2 entries.
+@in_place_kernel
+def _denoise(signals: Array, threshold: float, result: Array, work: Array) -> None:
+    """Write the prox of each run of n ≥ 2 entries to `result`, given 5n entries of `work`.
 
     The least cost of the entries so far, as a function of the latest, has a piecewise linear
     derivative. Passing to the next entry clips it to ±lam, which drops knots at each end and adds
     one there. A knot is added once and dropped once, so the time is linear in the worst case.
+
+    A knot is held as its change of slope, `bends`, and that times its position, `moments`. This
+    keeps divisions out of the chain from one entry to the next.
     """
-    result = np.empty(len(signals))
-    work = np.empty(5 * n)
-    knots, bends, ceilings = work[: 2 * n], work[2 * n : 4 * n], work[4 * n :]
-    for first in range(0, len(signals), n):
-        y, x = signals[first : first + n], result[first : first + n]
+    n = len(work) // 5
+    moments, bends, ceilings = work[: 2 * n], work[2 * n : 4 * n], work[4 * n :]
+    for row in range(len(signals) // n):
+        y, x = signals[row * n : row * n + n], result[row * n : row * n + n]
         # Heights are measured from the first entry, so that an offset costs no precision.
         base, lam = y[0], 0.0
         for i in range(n):
@@ -35,37 +37,36 @@ def _denoise(signals: Array, n: int, threshold: float) -> Array:
                 lam = threshold
                 break
         left, right = np.uint64(n - 1), np.uint64(n)  # unsigned, which spares a test for wrapping
-        x[0] = knots[left] = -lam
-        ceilings[0] = knots[right] = lam
-        bends[left], bends[right] = 1.0, -1.0
+        x[0], ceilings[0] = -lam, lam
+        moments[left], bends[left], moments[right], bends[right] = -lam, 1.0, -lam, -1.0
         for i in range(1, n):
             # x holds each entry's floor for now, and the last entry's final value.
             height = y[i] - base
             target = height + (lam if i == n - 1 else 0.0)
-            slope, offset = 1.0, target
-            while left <= right and slope * knots[left] < offset:
+            slope, low = 1.0, target
+            while (slope * moments[left] - low * bends[left]) * bends[left] < 0:
                 slope += bends[left]
-                offset += bends[left] * knots[left]
+                low += moments[left]
                 left += _ONE
-            # Past the last knot the line is known, so round-off need not be carried along.
-            low = offset if left <= right else target - 2 * lam
+                if left > right:
+                    low = target - 2 * lam  # the same but for round-off, which would pile up
+                    break
             left -= _ONE
-            x[i] = knots[left] = low / slope
-            bends[left] = slope
-            slope, offset = 1.0, height
-            while right > left and slope * knots[right] > offset:
+            moments[left], bends[left], x[i] = low, slope, low / slope
+            slope, high = 1.0, height
+            while (
+                right > left and (slope * moments[right] - high * bends[right]) * bends[right] > 0
+            ):
                 slope -= bends[right]
-                offset -= bends[right] * knots[right]
+                high -= moments[right]
                 right -= _ONE
-            high = offset if right > left else low + 2 * lam
+            high = high if right > left else low + 2 * lam
             right += _ONE
-            ceilings[i] = knots[right] = high / slope
-            bends[right] = -slope
+            moments[right], bends[right], ceilings[i] = -high, -slope, high / slope
         latest = x[n - 1]
         for i in range(n - 1, -1, -1):
             latest = max(min(latest, ceilings[i]), x[i])
             x[i] = base + latest
-    return result
 
 
 @attrs.frozen
@@ -80,10 +81,13 @@ class TV1D(Norm):
 
     def prox(self, v: Array, step: float) -> Array:
         v, threshold = floats(v), float(step) * self.lam
-        if threshold == 0 or v.shape[-1] < 2:
+        n = v.shape[-1]
+        if threshold == 0 or n < 2:
             return copy(v)
-        signals = to_numpy(double(v)).ravel()
-        return shaped_like(_denoise(signals, v.shape[-1], threshold, steps=4 * len(signals)), v)
+        signals = host_doubles(v)
+        result = np.empty(signals.size)
+        _denoise(signals, threshold, result, np.empty(5 * n), steps=4 * signals.size)
+        return shaped_like(result, v)
 
     def subgradient(self, x: Array) -> Array:
         xp = namespace(x)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, dot, epsilon, flatten, largest, like, namespace
+from proxkit.arrays import Array, dot, epsilon, flatten, largest, like, namespace, to_numpy
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_floats
 
@@ -26,11 +26,23 @@ def double(x: Array) -> Array:
     return xp.astype(x, xp.float64, copy=False)
 
 
+def flat_doubles(x: Array) -> Array:
+    """The entries of `x` as a vector in double precision."""
+    return x if x.ndim == 1 and x.dtype is _DOUBLE else double(flatten(x))
+
+
+def host_doubles(x: Array) -> Array:
+    """The entries of `x` as a contiguous NumPy vector in double precision."""
+    return (x if x.dtype is _DOUBLE else to_numpy(double(x))).ravel()
+
+
 def shaped_like(entries: Array, v: Array) -> Array:
     """A result in the library, dtype and shape of the argument that it came from."""
     if not (entries.dtype is v.dtype is _DOUBLE):
         entries = like(entries, v)
-    return entries if entries.shape == v.shape else namespace(v).reshape(entries, v.shape)
+    if isinstance(entries, np.ndarray):
+        return entries if entries.ndim == v.ndim == 1 else entries.reshape(v.shape)
+    return namespace(v).reshape(entries, v.shape)
 
 
 def copy(x: Array) -> Array:
@@ -57,7 +69,7 @@ def count_true(mask: Array) -> int:
 
 def length(x: Array) -> float:
     """The Euclidean norm, even where the squares of the entries overflow or vanish."""
-    x = double(x)
+    x = flat_doubles(x)  # `vdot` would copy a column-major matrix twice
     square = float(dot(x, x))
     if 1e-280 < square < math.inf:
         return math.sqrt(square)
