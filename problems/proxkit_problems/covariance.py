@@ -1,6 +1,5 @@
 """Sparse inverse covariance estimation."""
 
-import functools
 import math
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array, Scalar, Shape, dot, epsilon, largest, like, namespace, to_numpy
+from proxkit.calculus.eigenvalues import is_symmetric, symmetric_part
 from proxkit.certificates.splitting import SplittingCertifier
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_nonnegative, refuse_entries
@@ -16,15 +16,11 @@ from proxkit_plugins.algorithms.splitting.covariance_descent import feasible_cov
 from proxkit_problems.grids import falling_from
 
 
-@attrs.frozen(eq=False, slots=False)
+@attrs.frozen(eq=False)
 class GaussianLikelihood:
     """tr(SΘ) − log det Θ, where S is `sample_covariance`."""
 
     sample_covariance: Array
-
-    @functools.cached_property
-    def _barrier(self) -> Any:
-        return pk.prox("neg_log_det")
 
     @property
     def shape(self) -> Shape:
@@ -35,16 +31,34 @@ class GaussianLikelihood:
         return self.sample_covariance
 
     def value(self, x: Array) -> Scalar:
-        return dot(self.sample_covariance, x) + self._barrier.value(x)
+        return dot(self.sample_covariance, x) - _log_det(x)
 
     def gradient(self, x: Array) -> Array:
-        return self.sample_covariance + self._barrier.gradient(x)
+        return self.sample_covariance - _inverse(x)
 
     def prox(self, v: Array, step: float) -> Array:
-        return self._barrier.prox(v - step * self.sample_covariance, step)
+        return pk.prox("neg_log_det").prox(v - step * self.sample_covariance, step)
 
     def conjugate(self, u: Array) -> Scalar:
-        return self._barrier.value(self.sample_covariance - u) - self.shape[0]
+        return -_log_det(self.sample_covariance - u) - self.shape[0]
+
+
+def _log_det(x: Array) -> Scalar:
+    """By Cholesky, several times quicker than by eigenvalues; −∞ unless x is positive definite."""
+    xp = namespace(x)
+    try:
+        factor = xp.linalg.cholesky(x)
+    except (np.linalg.LinAlgError, RuntimeError):  # the second is how torch refuses
+        return -math.inf
+    return 2 * xp.sum(xp.log(xp.linalg.diagonal(factor))) if is_symmetric(x) else -math.inf
+
+
+def _inverse(x: Array) -> Array:
+    """Exactly symmetric; NaN for a singular x, which a trial step may reach."""
+    try:
+        return symmetric_part(namespace(x).linalg.inv(x))
+    except (np.linalg.LinAlgError, RuntimeError):
+        return math.nan * x
 
 
 def graphical_lasso(S: Any, lam: float) -> pk.Problem:
@@ -83,4 +97,4 @@ def _as_covariance(S: Array, lam: float) -> Array:
 
 
 def _covariance(problem: pk.Problem, state: pk.State) -> dict[str, Array]:
-    return {"covariance": namespace(state.x).linalg.inv(state.x)}
+    return {"covariance": _inverse(state.x)}

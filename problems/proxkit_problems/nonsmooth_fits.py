@@ -46,12 +46,12 @@ def quantile_regression(
     q = as_fraction("quantile", quantile, strict=True)
     fit = pk.objective("least_squares", X, as_targets(y, (1,)), sample_weight=sample_weight)
     shares, y = _shares(fit), fit.inner.y
-    loss = Composed(pk.prox("pinball", 1.0, 1 - q, like(shares, y)), fit.operator, -y)
-    problem = regression(loss, pk.prox("l1", lam), intercept=intercept)
+    loss = pk.prox("pinball", 1.0, 1 - q, like(shares, y))
+    problem = _with_loss(regression(fit, pk.prox("l1", lam), intercept=intercept), loss, -y)
     level = 0.0
     if intercept:
         level = float(np.quantile(to_numpy(y), q, weights=shares, method="inverted_cdf"))
-    top = largest(fit.operator.adjoint(loss.inner.subgradient(level - y)))
+    top = largest(fit.operator.adjoint(loss.subgradient(level - y)))
     return _declared(problem, level, falling_from(top))
 
 
@@ -61,11 +61,17 @@ def svm(
     """mean max(0, 1 − y·X w) + (lam/2)‖w‖², for any two labels."""
     fit = pk.objective("squared_hinge", X, y, sample_weight=sample_weight)
     signs, shares = fit.inner.y, like(_shares(fit), fit.inner.y)
-    loss = Composed(pk.prox("hinge", 1.0, signs, shares), fit.operator)
-    problem = regression(loss, pk.prox("squared_l2", lam), intercept=intercept)
+    loss = pk.prox("hinge", 1.0, signs, shares)
+    problem = _with_loss(regression(fit, pk.prox("squared_l2", lam), intercept=intercept), loss)
     # Above the largest margin of the mean signed row, lam only rescales the solution.
     margins = fit.operator.apply(fit.operator.adjoint(shares * signs))
     return _declared(problem, 0.0, falling_from(largest(margins), 1e4))
+
+
+def _with_loss(problem: pk.Problem, loss: Any, offset: Array | None = None) -> pk.Problem:
+    """The problem with another loss on the same validated data."""
+    fit, *penalties = problem.terms
+    return pk.Problem(Composed(loss, fit.operator, offset), *penalties, shape=problem.shape)
 
 
 def _shares(fit: Composed) -> Array:
@@ -78,4 +84,4 @@ def _declared(problem: pk.Problem, level: float, grid: Array) -> pk.Problem:
     assert problem.shape is not None
     start = zeros(problem.shape, problem.template)
     start[-1] = level
-    return pk.Problem(*problem.terms, start=start, grid=grid)
+    return pk.Problem(*problem.terms, shape=problem.shape, start=start, grid=grid)

@@ -6,4 +6,5 @@ PLACES: dict[str, str] = {
     "three_operator": "three_operator:ThreeOperator",
     "primal_dual": "primal_dual:PrimalDual",
     "covariance_descent": "covariance_descent:CovarianceDescent",
+    "fusion_admm": "fusion_admm:FusionAdmm",
 }

@@ -94,7 +94,7 @@ class Admm:
             self.anderson, convex and (light or not all(separates(b.term) for b in blocks))
         )
         alpha = self.relaxation or (1.0 if self.rho or not convex else 1.8)
-        balance = Balance(rhos, [not is_convex(block.term) for block in blocks])
+        balance = Balance(rhos, only_up=[not is_convex(block.term) for block in blocks])
         update, anderson, vs = plan.update(rhos, start, scales), Anderson(rhos), None
         while True:
             targets = [z - u for z, u in zip(zs, us, strict=True)]

@@ -7,7 +7,7 @@ from typing import Any
 from proxkit.arrays import Array, epsilon, namespace, norm
 from proxkit.certificates.splitting_view import Scales, Splitting
 from proxkit.errors import InputError
-from proxkit.protocols import HasLipschitz, Prox, is_convex, is_indicator, supports
+from proxkit.protocols import HasCurvature, HasLipschitz, Prox, is_convex, is_indicator, supports
 from proxkit.state import Start
 from proxkit.terms.blocks import Block
 from proxkit.validate import as_positive
@@ -38,6 +38,12 @@ def has_convex_prox(term: Any) -> bool:
     return supports(term, Prox) and is_convex(term)
 
 
+def is_quadratic(block: Block) -> bool:
+    """Whether the term under the map has a constant, diagonal Hessian."""
+    term = block.term
+    return getattr(term, "quadratic", False) and supports(term, HasCurvature) and is_convex(term)
+
+
 def listed(blocks: Iterable[Block]) -> str:
     return " and ".join(block.name for block in blocks)
 
@@ -49,7 +55,7 @@ def total(arrays: Iterable[Array]) -> Array:
 
 
 def reported_block(blocks: Sequence[Block]) -> int | None:
-    """The block whose split makes the best answer: a constraint's is feasible, a penalty's sparse."""
+    """The block whose split is the best answer: a set's is feasible, a penalty's sparse."""
     direct = [i for i, block in enumerate(blocks) if block.direct]
     sets = [i for i in direct if is_indicator(blocks[i].term)]
     return (sets or direct or [None])[-1]
@@ -94,11 +100,12 @@ class Balance:
     factorisations are few, and a run is for the most part one with a fixed ρ.
     """
 
-    def __init__(self, rhos: Sequence[float], only_up: Sequence[bool] = ()) -> None:
-        self._first = list(rhos)
+    def __init__(self, rhos: Sequence[float], wait: int = 4, only_up: Sequence[bool] = ()) -> None:
+        """The looks are at least `wait` iterations apart."""
+        self._first, self._wait = list(rhos), wait
         self._only_up = only_up or [False] * len(rhos)
         self._seen: list[tuple[Array, Array]] = []
-        self._iteration, self._due = 0, 2
+        self._iteration, self._due = 0, wait // 2
 
     def is_due(self) -> bool:
         """Count an iteration, and say whether `revised` should follow it."""
@@ -109,7 +116,7 @@ class Balance:
         self, rhos: Sequence[float], splits: Sequence[Array], duals: Sequence[Array]
     ) -> list[float] | None:
         """Better penalties, or None if these are near enough."""
-        self._due = self._iteration + max(4, self._iteration // 2)
+        self._due = self._iteration + max(self._wait, self._iteration // 2)
         before, self._seen = self._seen, list(zip(splits, duals, strict=True))
         if not before:
             return None

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, is_host, like, to_numpy
+from proxkit.calculus.eigenvalues import symmetric_part
 from proxkit.compiled import add_multiple, kernel
 from proxkit.errors import InputError
 from proxkit.model import Problem
@@ -50,7 +51,7 @@ class CovarianceDescent:
         # On a unit diagonal, one tolerance suits every column.
         deviations = np.sqrt(np.diagonal(S))
         units = np.outer(deviations, deviations)
-        S, bounds = S / units, (bounds + bounds.T) / 2 / units
+        S, bounds = S / units, symmetric_part(bounds) / units
         precision = to_numpy(start.x) * units
         W = feasible_covariance(S, bounds, precision)
         if W is None:
@@ -63,9 +64,10 @@ class CovarianceDescent:
         diagonal, change = np.diagonal(precision).copy(), 0.1
         while True:
             change = _sweep(S, bounds, W, coefficients, diagonal, change, steps=30 * S.size)
-            columns = coefficients * -diagonal[:, None]
-            precision = (columns + columns.T) / 2
+            precision = symmetric_part(0.0 - coefficients * diagonal[:, None])
             np.fill_diagonal(precision, diagonal)
+            if not _is_definite(precision):  # early on, the columns can disagree that much
+                precision = symmetric_part(np.linalg.inv(W))
             x, dual = like(precision / units, start.x), like((W - S) * units, start.x)
             yield State(x, splits=(x,), duals=(dual,))
 
@@ -75,16 +77,22 @@ def feasible_covariance(S: Array, bounds: Array, precision: Array | None = None)
 
     S has a unit diagonal, and `precision` is by default the identity. None if that finds none.
     """
-    identity = np.eye(len(S))
-    try:
-        change = -S if precision is None else np.linalg.inv(precision) - S
-        change = np.where(bounds > 0, (change + change.T) / 2, 0) * (1 - identity)
-        excess = np.max(np.abs(change) / np.where(bounds > 0, bounds, 1))
-        W: Array = S + change / max(excess, 1) + np.diag(np.diagonal(bounds))
-        np.linalg.cholesky(W - 16 * len(S) * np.finfo(S.dtype).eps * identity)
-    except np.linalg.LinAlgError:
+    if precision is not None and not _is_definite(precision):
         return None
-    return W
+    identity = np.eye(len(S))
+    change = -S if precision is None else symmetric_part(np.linalg.inv(precision)) - S
+    change = np.where(bounds > 0, change, 0) * (1 - identity)
+    excess = np.max(np.abs(change) / np.where(bounds > 0, bounds, 1))
+    W: Array = S + change / max(excess, 1) + np.diag(np.diagonal(bounds))
+    return W if _is_definite(W - 16 * len(S) * np.finfo(S.dtype).eps * identity) else None
+
+
+def _is_definite(matrix: Array) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 @kernel

@@ -8,11 +8,11 @@ import attrs
 
 from proxkit.arrays import Array, epsilon, norm
 from proxkit.certificates.splitting_view import Scales, Splitting
-from proxkit.protocols import HasCurvature, is_convex, supports
 from proxkit.state import Start
 from proxkit.terms.blocks import Block
 from proxkit_plugins.algorithms.splitting.common import (
     has_convex_prox,
+    is_quadratic,
     listed,
     reported_block,
     total,
@@ -45,12 +45,12 @@ class Plan:
                 return cls((blocks[i],), blocks[:i] + blocks[i + 1 :], by_prox=True, folded=i)
         # A smooth term with a prox is cheaper to split off than to minimise by iteration.
         every = splitting.smooth
-        off = [b for b in every if not _is_quadratic(b) and has_convex_prox(b.term)]
+        off = [b for b in every if not is_quadratic(b) and has_convex_prox(b.term)]
         return cls(tuple(b for b in every if b not in off), (*blocks, *off))
 
     @property
     def is_linear(self) -> bool:
-        return not self.by_prox and all(map(_is_quadratic, self.kept))
+        return not self.by_prox and all(map(is_quadratic, self.kept))
 
     def describe(self) -> str:
         how = "Newton's method" if not self.is_linear else "a linear solve"
@@ -119,8 +119,3 @@ class _Pull:
 
     def bend(self, y: Array, slope: Array) -> Bend:
         return Bend(self.block, self.rho)
-
-
-def _is_quadratic(block: Block) -> bool:
-    term = block.term
-    return getattr(term, "quadratic", False) and supports(term, HasCurvature) and is_convex(term)
