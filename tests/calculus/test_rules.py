@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 
+import array_api_strict
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -293,9 +294,50 @@ def test_blocks_label_their_groups():
         (lambda: rules.maximum(l1(), Absolute(1)), "Term 2"),
         (lambda: rules.of_eigenvalues(l1(1, WEIGHTS)), "order"),
         (lambda: rules.of_eigenvalues(pk.prox("tv1d", 1)), "order"),
+        (lambda: rules.of_eigenvalues(pk.prox("second_order_cone")), "order"),
         (lambda: rules.of_singular_values(pk.prox("simplex")), "signs"),
     ],
 )
 def test_bad_input_is_refused(attempt, message):
     with pytest.raises(pk.InputError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("rule", [rules.of_singular_values, rules.of_eigenvalues])
+def test_round_off_adds_nothing_to_a_rank_penalty(rule):
+    rank = rule(pk.prox("l0", 1.0))
+    assert rank.value(Q[:, :2] @ Q[:, :2].T) == 2
+    assert rank.value(Q * [1, 1, 1e-9, 0] @ Q.T) == 3
+
+
+@pytest.mark.parametrize("rule", [rules.of_singular_values, rules.of_eigenvalues])
+def test_a_spectral_penalty_of_zero_passes_the_check(rule):
+    report = pk.check(rule(l1(0.0)), shape=(3, 3))
+    assert report.ok, report
+
+
+def test_a_pointwise_maximum_is_minimised_by_subgradients():
+    term = rules.maximum(*(pk.objective("squared_distance", p) for p in ([-1.0, 0], [3.0, 0])))
+    result = pk.solve(pk.Problem(term), "subgradient", tol=0, max_iter=2000)
+    assert result.value == pytest.approx(2, abs=0.02)
+
+
+@pytest.mark.parametrize("library", ["strict", "torch"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "linear, weighted",
+        "quadratic on a set",
+        "conjugate of a set",
+        "envelope",
+        "distance",
+        "blocks",
+    ],
+)
+def test_arrays_keep_their_kind(name, library):
+    term, v = CASES[name][0](), 3 * C
+    given = (array_api_strict if library == "strict" else pytest.importorskip("torch")).asarray(v)
+    z = term.prox(given, 0.5)
+    assert type(z) is type(given)
+    assert_allclose(np.from_dlpack(z), term.prox(v, 0.5), atol=1e-12)
+    assert float(term.value(z)) == pytest.approx(term.value(term.prox(v, 0.5)))

@@ -31,7 +31,8 @@ def shrunk(matrix: Array, function: Function) -> Array | None:
     wide = matrix.shape[0] < matrix.shape[1]
     tall = (matrix.T if wide else matrix).astype(np.float64, copy=False)
     rows, columns = tall.shape
-    energy = np.vdot(matrix, matrix) if matrix.dtype == np.float64 else np.vdot(tall, tall)
+    entries = tall.ravel("K")
+    energy = float(np.vdot(entries, entries))
     if not 1e-200 < energy < 1e200:
         return None
     if columns >= _LARGE and rows < 2 * columns and _is_steep(tall, energy, function):

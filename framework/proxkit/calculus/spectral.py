@@ -7,13 +7,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Scalar, like, noise_like, norm, to_numpy
+from proxkit.arrays import Array, Scalar, largest, like, namespace, noise_like, norm, to_numpy
 from proxkit.calculus.conjugation import Conjugate, conjugate_value, knows_conjugate
 from proxkit.calculus.wrapper import first_known, with_methods
 from proxkit.errors import InputError
-from proxkit.protocols import describe
+from proxkit.protocols import describe, is_convex
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
-from proxkit.terms.round_off import value_near
+from proxkit.terms.round_off import allowance, value_near
+from proxkit.terms.separable import unpenalised_entries
 from proxkit.validate import as_array
 
 
@@ -36,7 +37,11 @@ class SpectralFunction:
         raise NotImplementedError
 
     def value(self, x: Array) -> Scalar:
-        return value_near(self.inner, self.spectrum(x))
+        values = self.spectrum(x)
+        if not is_convex(self):  # it may jump at zero, as rank does: round-off must not count
+            noise = abs(values) <= allowance(values) * largest(values)
+            values = namespace(values).where(noise, 0 * values, values)
+        return value_near(self.inner, values)
 
     @if_inner_has("prox")
     def prox(self, v: Array, step: float) -> Array:
@@ -50,7 +55,7 @@ class SpectralFunction:
     def subgradient(self, x: Array) -> Array:
         return self.mapped(x, self.inner.subgradient)
 
-    @only_if(lambda self: hasattr(self.inner, "lipschitz") and getattr(self, "convex", True))
+    @only_if(lambda self: hasattr(self.inner, "lipschitz") and is_convex(self))
     def lipschitz(self) -> float:
         return float(self.inner.lipschitz())
 
@@ -63,6 +68,8 @@ class SpectralFunction:
     @if_inner_has("dual_norm")
     def dual_norm(self, u: Array) -> Scalar:
         values = self.spectrum(u)
+        if len(unpenalised_entries(self.inner, tuple(values.shape))):  # then it is all of them
+            return math.inf if largest(values) else 0.0
         size = self.inner.dual_norm(values)
         if size == math.inf and hasattr(self.inner, "prox"):  # perhaps just outside a cone
             return 0.0 if Conjugate(self.inner).value(values) < math.inf else size
@@ -103,9 +110,7 @@ def invariant(term: Any, change: Callable[[Array], Array], what: str) -> Any:
 
 def order_free(term: Any) -> Any:
     """`term`, which must not depend on the order of its entries."""
-    return invariant(term, _shuffled, "the order of its entries")
-
-
-def _shuffled(x: Array) -> Array:
-    """Reversal alone would pass total variation, so the entries are rotated too."""
-    return np.roll(x[::-1], 1)
+    # A rotation and one swap generate every permutation.
+    for change in (lambda x: np.roll(x, 1), lambda x: np.concatenate([x[1::-1], x[2:]])):
+        invariant(term, change, "the order of its entries")
+    return term

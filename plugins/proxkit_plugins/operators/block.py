@@ -22,7 +22,7 @@ class Block(NamedOperator):
     """x → x[index], or Σ x[i] over a list of indices. An index is made of integers and slices."""
 
     shape: Shape = checked(as_shape)
-    index: Any
+    index: Any = attrs.field(default=...)
 
     def __attrs_post_init__(self) -> None:
         shapes = {indexed_shape(self.shape, index) for index in self._indices}

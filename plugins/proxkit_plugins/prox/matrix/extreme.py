@@ -34,13 +34,14 @@ def top_singular_pair(matrix: Array) -> tuple[Array, Array]:
     rows, columns = matrix.shape
     if rows < columns:
         return top_singular_pair(matrix.T)[::-1]
-    right = _lanczos(lambda v: matrix.dot(v).dot(matrix), columns, columns // 5)
+    right = _lanczos(lambda v: matrix.dot(v).dot(matrix), columns, columns // 4)
     right = _directly(matrix.T @ matrix) if right is None else right
     left = matrix @ right
     return left / math.sqrt(left @ left), right
 
 
 def _directly(matrix: Array) -> Array:
+    """The vector by LAPACK, which reads the lower triangle only."""
     size = len(matrix)
     if size > _FULL:
         from scipy.linalg.lapack import dsyevr
@@ -68,12 +69,12 @@ def _lanczos(multiply: Callable[[Array], Array], size: int, affordable: int) -> 
         image -= (known @ image) @ known  # once is not enough when little is left
         coupling = math.sqrt(image @ image)
         tridiagonal[k : k + 2, k] = overlaps[k], coupling
-        if k % 5 == 4 or coupling <= _RESIDUAL * scale:
-            weights = np.linalg.eigh(tridiagonal[: k + 1, : k + 1])[1][:, -1]
+        if k % (5 if k < 30 else 10) == 4 or coupling <= _RESIDUAL * scale:
+            weights = _directly(tridiagonal[: k + 1, : k + 1])
             residual = coupling * abs(weights[-1])
             if residual <= _RESIDUAL * scale:
                 return weights @ known
-            if k > 10 and residual > scale * _RESIDUAL ** (k / affordable):
+            if k > 10 and residual > scale * _RESIDUAL ** ((k / affordable) ** 1.5):
                 break
         basis[k + 1] = image / coupling
     return None
