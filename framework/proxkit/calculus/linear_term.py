@@ -6,7 +6,7 @@ import attrs
 
 from proxkit.arrays import Array, Scalar, Shape, like, namespace
 from proxkit.calculus.conjugation import conjugate_value, knows_conjugate
-from proxkit.calculus.wrapper import Wrapper, entries_of, first_known, shape_with, with_methods
+from proxkit.calculus.wrapper import Wrapper, entries_of, shape_with, template_with, with_methods
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
 from proxkit.validate import as_array
 
@@ -31,8 +31,7 @@ class PlusLinear(Wrapper):
 
     @property
     def template(self) -> Array | None:
-        own = first_known("template", [self.inner])
-        return self.c if own is None and self.c.ndim else own
+        return template_with(self.inner, self.c)
 
     def value(self, x: Array) -> Scalar:
         return self.inner.value(x) + namespace(x).sum(like(self.c, x) * x)

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, Scalar, Shape, dot, like, namespace
-from proxkit.calculus.wrapper import Wrapper, entries_of, first_known, shape_with, with_methods
+from proxkit.calculus.wrapper import Wrapper, entries_of, shape_with, template_with, with_methods
 from proxkit.protocols import HasKinks, is_convex, supports
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
 from proxkit.terms.kinks import Kinks
@@ -35,8 +35,7 @@ class PlusQuadratic(Wrapper):
 
     @property
     def template(self) -> Array | None:
-        own = first_known("template", [self.inner])
-        return self.center if own is None and self.center.ndim else own
+        return template_with(self.inner, self.center)
 
     def _offset(self, x: Array) -> Array:
         return x - like(self.center, x)

@@ -63,6 +63,12 @@ def shape_with(term: Any, name: str, coefficients: Array) -> Shape | None:
     return given or own
 
 
+def template_with(term: Any, coefficients: Array) -> Array | None:
+    """The data that sets the variable's dtype: the term's, or else an array of coefficients."""
+    own = getattr(term, "template", None)
+    return coefficients if own is None and coefficients.ndim else own
+
+
 def entries_of(coefficients: Array, entries: Array, shape: Shape) -> Array:
     """The coefficients of some flattened entries."""
     return np.broadcast_to(to_numpy(coefficients), shape).reshape(-1)[entries]
