@@ -31,6 +31,7 @@ class Kernel:
     reorder: bool
     allocates: bool = True
     _compiled: Callable[..., Any] | None = None
+    _direct: Callable[..., Any] | None = None  # the same, if no argument needs converting
     _interpreted_seconds: float = 0.0
 
     def compiles(self, steps: float) -> bool:
@@ -42,8 +43,12 @@ class Kernel:
         )
 
     def __call__(self, *args: Any, steps: float) -> Any:
+        if self._direct is not None:
+            return self._direct(*args)
         if self.compiles(steps):
             self._compiled = self._compiled or self._compile()
+            if not any(isinstance(argument, ScalarRule) for argument in args):
+                self._direct = self._compiled
             return self._compiled(*[_native(a) if isinstance(a, ScalarRule) else a for a in args])
         began = time.perf_counter()
         try:
@@ -138,6 +143,25 @@ def _add_multiple_loop(target: Array, factor: float, source: Array, count: int) 
 def add_multiple(target: Array, factor: float, source: Array, count: int) -> None:
     """target += factor · source on the first `count` entries, as one step of a kernel."""
     target[:count] += factor * source[:count]
+
+
+def _lanes_product_loop(a: Array, b: Array) -> float:
+    p = q = r = s = 0.0
+    for k in range(len(a) // 4):
+        p += a[4 * k] * b[4 * k]
+        q += a[4 * k + 1] * b[4 * k + 1]
+        r += a[4 * k + 2] * b[4 * k + 2]
+        s += a[4 * k + 3] * b[4 * k + 3]
+    whole = len(a) - len(a) % 4
+    return p + q + r + s + inner_product(a[whole:], b[whole:])
+
+
+@compiled_as(_lanes_product_loop)
+def lanes_product(a: Array, b: Array) -> float:
+    """⟨a, b⟩ over the length of a, in four running sums that the processor can overlap."""
+    whole = len(a) - len(a) % 4
+    p, q, r, s = (a[:whole] * b[:whole]).reshape(-1, 4).sum(axis=0)
+    return float(p + q + r + s) + inner_product(a[whole:], b[whole : len(a)])
 
 
 def _inner_product_loop(a: Array, b: Array) -> float:

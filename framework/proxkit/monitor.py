@@ -12,6 +12,8 @@ from proxkit.state import State
 _PATIENCE = 30
 # It has diverged once its value has risen by this many times its size, at check after check.
 _BLOW_UP = 1e30
+# An algorithm may put off a check by this many iterations.
+_LONGEST_DELAY = 15
 
 
 class Monitor:
@@ -30,7 +32,9 @@ class Monitor:
 
     def is_due(self, state: State) -> bool:
         """The schedule depends on the iteration count alone, so that runs repeat exactly."""
-        return state.checkpoint or state.iteration >= self._due
+        if state.checkpoint is None:
+            return state.iteration >= self._due
+        return state.checkpoint or state.iteration >= self._due + _LONGEST_DELAY
 
     def is_certified(self) -> bool:
         """Whether the last checked state meets the tolerance."""

@@ -39,8 +39,8 @@ class State:
     duals: tuple[Array, ...] = ()
     # The method's own variables. They can be read as attributes, here and on the result.
     details: dict[str, Any] = attrs.Factory(dict)
-    # Asks for a certificate now: the iteration cost more than a check does.
-    checkpoint: bool = False
+    # True asks for a check now, False says that one would fail; None leaves it to the schedule.
+    checkpoint: bool | None = None
     # For a method that is not monotone: the state that the driver should report instead.
     best: "State | None" = None
     iteration: int = 0  # set by the driver

@@ -39,10 +39,13 @@ class CompositeCertifier:
             distance = norm(at.x - self._penalty.prox(at.x, 1.0)) if penalty == math.inf else 0.0
             return Assessment(value, Certificate("fixed-point residual", 1.0), distance)
         if self._gap is not None:
-            gained = self._gained(value)
+            gained = self._null_value - value
             gap, dual = self._gap(at, penalty, tol * gained)
+            if not 0 < gained < math.inf and at is not self._start.evaluation and gap > 0:
+                gained = self._fallback_value - value
             if gap < math.inf:
-                return Assessment(value, gap_certificate(relative(gap, gained + gap)), dual=dual)
+                scale = gained + gap if 0 < gained < math.inf else gap
+                return Assessment(value, gap_certificate(relative(gap, scale)), dual=dual)
         residual = self._residual(at, state.step, tol)
         return Assessment(value, Certificate("fixed-point residual", residual))
 
@@ -52,10 +55,6 @@ class CompositeCertifier:
     @functools.cached_property
     def _null_value(self) -> float:
         return self._value_at(self._reference.null)
-
-    def _gained(self, value: float) -> float:
-        gained = self._null_value - value
-        return gained if 0 < gained < math.inf else max(self._fallback_value - value, 0.0)
 
     @functools.cached_property
     def _fallback_value(self) -> float:

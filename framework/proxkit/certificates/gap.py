@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, dot, epsilon, like, to_numpy
+from proxkit.arrays import Array, dot, epsilon, largest, like, to_numpy
 from proxkit.certificates.reference import Reference, can_form_hessian
 from proxkit.linear import Identity
 from proxkit.linear.solve import pseudo_inverse
@@ -102,9 +102,9 @@ class DualityGap:
         if not isinstance(self._penalty, Kinks):
             return None
         wanted = to_numpy(self._penalty.nearest_subgradient(at.x, target) - target).reshape(-1)
+        if largest(wanted) > 1e5 * epsilon(target) * self._reference.steepness:
+            return None  # far more than round-off
         entries = np.flatnonzero(wanted)
-        if len(entries) > 2 * np.count_nonzero(to_numpy(at.x)) + 20:
-            return None  # far from any solution
         noise = self._noise(at, entries)
         moved = to_numpy(target).copy()
         moved.flat[entries] += np.clip(wanted[entries], -noise, noise)

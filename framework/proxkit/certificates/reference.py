@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, epsilon, like, namespace, to_numpy
+from proxkit.arrays import Array, epsilon, largest, like, namespace, to_numpy
 from proxkit.linear.base import HasColumns
 from proxkit.linear.norms import ColumnNorms
 from proxkit.linear.solve import pseudo_inverse
@@ -63,6 +63,11 @@ class Reference:
                 break
             here = there
         return here
+
+    @functools.cached_property
+    def steepness(self) -> float:
+        """The largest entry of the gradient at the cold start."""
+        return largest(self.cold.gradient)
 
     @functools.cached_property
     def _column_norms(self) -> ColumnNorms:

@@ -80,11 +80,11 @@ class SparseMatrix(FirstAxis):
         from proxkit.linear.sparse_loops import add_row_products
 
         rows, (height, width) = self._by_rows, self.shape
-        lower = np.zeros((width, width))
+        gram = np.zeros((width, width))
         row_weights = np.full(height, weights, dtype=np.float64)
-        steps = self.stored**2 / height
-        add_row_products(rows.indptr, rows.indices, rows.data, row_weights, lower, steps=steps)
-        return (lower + np.tril(lower, -1).T).astype(self.matrix.dtype, copy=False)
+        steps = self.stored**2 / height + 10 * gram.size
+        add_row_products(rows.indptr, rows.indices, rows.data, row_weights, gram, steps=steps)
+        return gram.astype(self.matrix.dtype, copy=False)
 
     def squared_column_norms(self, weights: Array | float = 1.0) -> Array:
         stored = self.matrix

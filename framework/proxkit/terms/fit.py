@@ -79,7 +79,7 @@ class FitEvaluation(Evaluation):
         block = to_numpy(operator.take_columns(columns).adjoint(self.slopes))
         return block.reshape(len(entries), -1)[np.arange(len(entries)), outputs]
 
-    def _weighted(self, shift: Array) -> Array:
+    def weighted(self, shift: Array) -> Array:
         """The loss's Hessian times a change of the predictions."""
         product = self.curvature * shift
         if self.coupling is None:
@@ -89,7 +89,7 @@ class FitEvaluation(Evaluation):
 
     def hessian_times(self, direction: Array) -> Array:
         operator = self.term.operator
-        return operator.adjoint(self._weighted(operator.apply(direction)))
+        return operator.adjoint(self.weighted(operator.apply(direction)))
 
     def hessian(self, entries: Array) -> Array:
         """The Hessian's block at these entries, as a NumPy array."""
@@ -138,7 +138,7 @@ class FitEvaluation(Evaluation):
         if entries is None:
             return DualPoint(self, self.slopes, self.gradient)
         operator = self.term.operator
-        dual = self.slopes + self._weighted(operator.apply(self._scattered(entries, step)))
+        dual = self.slopes + self.weighted(operator.apply(self._scattered(entries, step)))
         return DualPoint(self, dual, operator.adjoint(dual))
 
 

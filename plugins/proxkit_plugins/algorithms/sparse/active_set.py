@@ -22,7 +22,7 @@ def solve_exactly(
     points: Array,
     gradients: Array,
     *,
-    chained: bool,
+    chained: bool = True,
     eps: float,
     steps: float,
 ) -> None:

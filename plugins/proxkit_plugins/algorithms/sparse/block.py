@@ -80,10 +80,15 @@ class Block:
         return FitEvaluation(self.fit, x)
 
     def gram(self, inside: FitEvaluation) -> Array:
-        """The Hessian at the block's entries, which for a quadratic loss is formed only once."""
-        if self._gram is None or not self.fit.quadratic:
+        """The Hessian at the block's entries, as last formed unless `forget_gram` was called."""
+        if self._gram is None:
             self._gram = np.ascontiguousarray(inside.hessian(self.local), dtype=np.float64)
         return self._gram
+
+    def forget_gram(self) -> None:
+        """Have the Hessian formed anew, if it can have changed."""
+        if not self.fit.quadratic:
+            self._gram = None
 
     @functools.cached_property
     def columns(self) -> Columns:

@@ -3,7 +3,7 @@
 import math
 
 from proxkit.arrays import Array
-from proxkit.compiled import add_multiple, inner_product, subroutine
+from proxkit.compiled import add_multiple, inner_product, lanes_product, subroutine
 
 
 @subroutine
@@ -19,7 +19,7 @@ def solve_lower(factor: Array, size: int, vector: Array) -> None:
 def solve_upper(factor: Array, size: int, vector: Array) -> None:
     """vector ← R⁻¹ vector."""
     for i in range(size - 1, -1, -1):
-        known = inner_product(factor[i, i + 1 : size], vector[i + 1 : size])
+        known = lanes_product(factor[i, i + 1 : size], vector[i + 1 : size])
         vector[i] = (vector[i] - known) / factor[i, i]
 
 

@@ -26,8 +26,13 @@ class NewtonSteps:
         here: FitEvaluation,
         penalty: Any,
         minimiser: Callable[[FitEvaluation], Array],
+        *,
+        fresh: bool = True,
     ) -> FitEvaluation:
-        """The next point, given a function from a point to its model's minimiser."""
+        """The next point, given a function from a point to its model's minimiser.
+
+        Unless `fresh`, the block's last Hessian is tried first.
+        """
         if block.fit.quadratic:
             return block.moved(here, minimiser(here))
         if self._damping is None:
@@ -36,7 +41,9 @@ class NewtonSteps:
         penalised = float(penalty.value(x))
         before = float(here.value) + penalised
         noise = 8 * epsilon(here.x) * (abs(float(here.value)) + abs(penalised))
-        for _ in range(30):
+        for attempt in range(30):
+            if fresh or attempt:
+                block.forget_gram()
             goal = minimiser(self._damped(here))
             trial = full = block.moved(here, goal)
             promised = min(float(gradient @ (goal - x) + penalty.value(goal)) - penalised, 0.0)

@@ -8,11 +8,21 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, is_sparse
-from proxkit.compiled import ScalarRule, add_multiple, compiled_as, in_place_kernel
+from proxkit.compiled import (
+    ScalarRule,
+    add_multiple,
+    compiled_as,
+    in_place_kernel,
+    inner_product,
+    lanes_product,
+    subroutine,
+)
+from proxkit.linear.solve import pseudo_inverse
 
 Rule = Callable[[float, float, float, float, float], float]
 # An entry that the loss does not depend on takes this step, straight to its penalty's minimiser.
 _ENDLESS_STEP = 1e100
+_ANDERSON_DEPTH = 5
 
 
 @in_place_kernel
@@ -37,11 +47,15 @@ def sweep_gram(
     return False
 
 
+@subroutine
+def _dense_dot(values: Array, vector: Array) -> float:
+    return np.dot(values, vector) if len(values) > 200 else lanes_product(values, vector)
+
+
 def _column_dot_loop(rows: Array, values: Array, vector: Array) -> float:
-    total = 0.0
     if len(rows) == 0:
-        for i in range(len(values)):
-            total += values[i] * vector[i]
+        return _dense_dot(values, vector)
+    total = 0.0
     for i in range(len(rows)):
         total += values[i] * vector[np.uint64(rows[i])]
     return total
@@ -50,8 +64,7 @@ def _column_dot_loop(rows: Array, values: Array, vector: Array) -> float:
 @compiled_as(_column_dot_loop)
 def _column_dot(rows: Array, values: Array, vector: Array) -> float:
     """A column's product with a vector. A dense column lists no rows."""
-    products = values * (vector[rows] if len(rows) else vector[: len(values)])
-    return float(products.cumsum()[-1]) if len(values) else 0.0
+    return inner_product(values, vector[rows]) if len(rows) else _dense_dot(values, vector)
 
 
 def _column_add_loop(rows: Array, values: Array, factor: float, weights: Array, to: Array) -> None:
@@ -132,3 +145,37 @@ class ColumnSweeper:
         # Expect some dozens of sweeps, each of a few steps to a column.
         steps = 500 * len(order) + self.problem_size
         return float(_sweep_columns(self.rule, self.table, *matrix, *model, steps=steps))
+
+    def solve(
+        self, x: Array, slopes: Array, penalty: Any, reduction: float, budget: int
+    ) -> tuple[Array, bool]:
+        """Sweep, with Anderson acceleration, until moves shrink by `reduction`; say if they did."""
+        everything = np.arange(len(x))
+        target = reduction * self.sweep(everything, x, slopes)
+        for _ in range(budget // (_ANDERSON_DEPTH + 1) + 1):
+            # Most entries at zero stay there, so they are visited once in each cycle.
+            support, visited = np.flatnonzero(x), [(x.copy(), slopes.copy())]
+            for _ in range(_ANDERSON_DEPTH):
+                if self.sweep(support, x, slopes) <= target:
+                    break
+                visited.append((x.copy(), slopes.copy()))
+            else:
+                x, slopes = _extrapolated(visited, penalty, self.weights)
+            if self.sweep(everything, x, slopes) <= target:
+                return x, True
+        return x, False
+
+
+def _extrapolated(
+    visited: list[tuple[Array, Array]], penalty: Any, weights: Array
+) -> tuple[Array, Array]:
+    """Anderson's mixture of the last iterates, if the model is lower there, or else the last."""
+    points, slopes = (np.array(arrays) for arrays in zip(*visited, strict=True))
+    moves = np.diff(points, axis=0)
+    mixture = pseudo_inverse(moves @ moves.T).sum(axis=1)
+    mixture /= mixture.sum()
+    mixed = mixture @ points[1:], mixture @ slopes[1:]
+    shift = (mixed[1] - slopes[-1]) / np.where(weights > 0, weights, 1)
+    rise = shift @ (mixed[1] + slopes[-1]) / 2
+    lower = rise + penalty.value(mixed[0]) < penalty.value(points[-1])
+    return mixed if lower else visited[-1]

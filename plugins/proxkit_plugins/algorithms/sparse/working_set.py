@@ -55,7 +55,9 @@ class WorkingSet:
                 block = start.workspace[Block] = Block(here.term, here.x, entries)
             penalty = restrict(block.entries, here.x)
             solve = functools.partial(solver.minimiser, block, penalty=penalty, reduction=reduction)
-            here = block.leave(newton.step(block, block.enter(here), penalty, solve), here.x)
+            fresh = not ranking.is_racing or block.fit.operator.stored < 100_000
+            inside = newton.step(block, block.enter(here), penalty, solve, fresh=fresh)
+            here = block.leave(inside, here.x)
             step = min(ranking.step, solver.step or math.inf)
             yield State(here.x, here, step, checkpoint=ranking.is_close(here, start.tol))
 
@@ -80,6 +82,9 @@ class _Ranking:
         self._rest = 0.0 if isinstance(penalty, Kinks) else self._prox(np.zeros_like(first.x))
         self._scored: tuple[FitEvaluation, Array] | None = None
         self._first_error = self._error(first) or 1.0
+        self._progress = 1.0
+        # Whether the error is small and falling fast, so that the last Hessian will do again.
+        self.is_racing = False
         self._size = _first_size(first, supports(penalty, HasScalarProx))
 
     def _prox(self, v: Array) -> Array:
@@ -96,16 +101,19 @@ class _Ranking:
 
     def is_close(self, here: FitEvaluation, tol: float) -> bool:
         """Whether a certificate could hold here, and so is worth computing."""
-        return self._error(here) <= max(1e3 * tol, 1e-5) * self._first_error
+        return self._error(here) <= max(30 * tol, 1e-6) * self._first_error
 
     def choose(self, here: FitEvaluation) -> tuple[Array, float]:
         """The next working set, and the factor by which to shrink the error inside it."""
         scores, kept = self._scores(here), here.x.reshape(-1) != self._rest
         progress = self._error(here) / self._first_error
+        self.is_racing, self._progress = progress < min(1e-3, self._progress / 7), progress
         if self._size >= len(scores):
             return np.arange(len(scores)), _reduction(here, progress, settled=True)
         kept[self._free] = True
-        labels, room = self._labels, max(self._size, int(np.count_nonzero(kept)))
+        # The set may double, but grows more warily where its Gram matrix is always formed anew.
+        growth = 1 if here.coupling is None else 0.4
+        labels, room = self._labels, max(self._size, round(growth * np.count_nonzero(kept)))
         if labels is not None:
             scores, kept = np.bincount(labels, scores**2), np.bincount(labels, kept) > 0
             room = max(1, room * len(scores) // len(labels))
@@ -124,8 +132,9 @@ def _first_size(here: FitEvaluation, compiled: bool) -> int:
     rows, columns = operator.shape
     if entries <= 30 or (columns <= 500 and rows >= 2 * entries and entries <= 500):
         return int(entries)
-    size = math.sqrt(min(operator.stored / rows, columns) * (6 if compiled else 1))
-    return max(30, round(min(size, rows)))
+    dense = math.sqrt(min(operator.stored / rows, columns) * (6 if compiled else 1))
+    sparse = math.sqrt(operator.stored) / 3 if operator.stored < rows * columns / 10 else 0
+    return max(30, round(min(max(dense, sparse), rows)))
 
 
 def _reduction(here: FitEvaluation, progress: float, settled: bool) -> float:
