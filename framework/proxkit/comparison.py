@@ -93,11 +93,10 @@ def compare(
         choices = _choices(live, algorithms, options)
     rows, results = [], {}
     for label, choice in choices.items():
-        _replay(problem, choice, x0, limits.tol, [0.0] * 2)  # pays for imports and compiling
+        _replay(problem, choice, x0, limits.tol, 2)  # pays for imports and compiling
         result, clock = _timed(problem, choice, x0, limits)
-        calls, records = _replay(problem, choice, x0, limits.tol, clock)
-        history = sorted({r.iteration: r for r in (*records, *result.history)}.values())
-        results[label] = attrs.evolve(result, history=tuple(history))
+        calls, records = _replay(problem, choice, x0, limits.tol, result.iterations)
+        result = results[label] = attrs.evolve(result, history=_merged(result, records, clock))
         outcome = result.status, result.value, result.time, result.iterations
         rows.append(Row(label, *outcome, calls["gradient"], calls["prox"], calls["oracle"]))
         if needs_warning(result):
@@ -119,7 +118,7 @@ def _choices(problem: Problem, algorithms: Any, shared: dict[str, Any]) -> dict[
     choices: dict[str, Choice] = {}
     for label, entry in entries:
         paired = isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Mapping)
-        method, own = entry if paired else (entry, {})
+        method, own = (entry[0], dict(entry[1])) if paired else (entry, {})
         choice = choose(problem, method, {**shared, **own} if isinstance(method, str) else own)
         label = label or (method if isinstance(method, str) else choice.name)
         repeats = (f"{label} ({k})" for k in itertools.count(2))
@@ -128,7 +127,7 @@ def _choices(problem: Problem, algorithms: Any, shared: dict[str, Any]) -> dict[
 
 
 def _timed(problem: Problem, choice: Choice, x0: Any, limits: Limits) -> tuple[Result, list[float]]:
-    """An ordinary run, and the time at which each of its iterations ended."""
+    """An ordinary run, and the time at which it began and each of its iterations ended."""
     stamps: list[float] = []
 
     def stamp(state: State) -> object:
@@ -139,7 +138,13 @@ def _timed(problem: Problem, choice: Choice, x0: Any, limits: Limits) -> tuple[R
         start = make_start(live, x0, limits.tol)
         began = time.perf_counter()
         result, _ = run(live, choice, start, attrs.evolve(limits, callback=stamp, began=began))
-    return result, [moment - began for moment in stamps]
+    return result, [moment - began for moment in (began, *stamps[:-1], time.perf_counter())]
+
+
+def _merged(result: Result, records: list[Record], clock: list[float]) -> tuple[Record, ...]:
+    """The run's own records and the others, in order and on one clock."""
+    by_iteration = {record.iteration: record for record in (*records, *result.history)}
+    return tuple(by_iteration[k]._replace(time=clock[k]) for k in sorted(by_iteration))
 
 
 def _unfactored(term: Any) -> Any:
@@ -148,9 +153,9 @@ def _unfactored(term: Any) -> Any:
 
 
 def _replay(
-    problem: Problem, choice: Choice, x0: Any, tol: float, clock: list[float]
+    problem: Problem, choice: Choice, x0: Any, tol: float, iterations: int
 ) -> tuple[dict[str, float], list[Record]]:
-    """The calls that the algorithm makes in as many iterations as `clock` has, and their records."""
+    """The algorithm's calls in that many iterations, and untimed records of them."""
     calls: collections.defaultdict[str, float] = collections.defaultdict(float)
     records, due = [], 1
     watched = problem.with_terms(*map(counted, problem.terms))
@@ -160,10 +165,10 @@ def _replay(
         start = attrs.evolve(start, evaluation=evaluate(start.evaluation.term, start.x))
         with counting_into(calls):
             states = choice.algorithm.iterate(watched, start)
-            for k, (seconds, state) in enumerate(zip(clock, states, strict=False), 1):
+            for k, state in enumerate(itertools.islice(states, iterations), 1):
                 if k >= due and np.isfinite(largest(state.x)):
                     # The plain terms assess it, so that no check fills the algorithm's caches.
                     seen = certify(attrs.evolve(state.best or state, evaluation=None))
-                    records.append(Record(k, seconds, seen.value, seen.certificate.value))
+                    records.append(Record(k, 0.0, seen.value, seen.certificate.value))
                     due = k + 1 + k // _DENSITY
     return calls, records

@@ -39,16 +39,19 @@ def counted(term: Any, share: float = 1.0) -> Any:
     """A term that behaves as this one does, and counts each gradient as `share` of a call."""
     if isinstance(term, Composed):
         return _CountedComposed(counted(term.inner, share), term.operator, term.offset)
-    return _stand_in_for(type(term))(term, share)
+    return _stand_in_named(type(term).__name__)(term, share)
 
 
 class _CountedComposed(Composed):
     """The inner term counts its own calls, but takes no part in a prox by factorisation."""
 
     @property
-    def prox(self) -> Any:  # type: ignore[override]
+    def prox(self) -> Any:
         prox = super().prox
         return _counting(prox, "prox", 1.0) if self.quadratic else prox
+
+
+_CountedComposed.__name__ = Composed.__name__  # messages name a term by its class
 
 
 class _StandIn:
@@ -85,20 +88,18 @@ class _StandIn:
 
 
 @functools.cache
-def _stand_in_for(kind: type) -> type:
-    return type(kind.__name__, (_StandIn,), {})  # messages name a term by its class
+def _stand_in_named(name: str) -> type:
+    return type(name, (_StandIn,), {})
 
 
 def _counting(method: Callable[..., Any], kind: str, calls: float) -> Callable[..., Any]:
     def call(*args: Any, **options: Any) -> Any:
-        tally = _tally.get()
         count(kind, calls)
-        token = _tally.set(None) if tally is not None else None  # what it calls is part of it
+        token = _tally.set(None)  # what it calls is part of it
         try:
             return method(*args, **options)
         finally:
-            if token is not None:
-                _tally.reset(token)
+            _tally.reset(token)
 
     return call
 

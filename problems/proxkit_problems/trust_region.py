@@ -18,12 +18,13 @@ from proxkit_plugins.algorithms.special.ball_quadratic import LARGEST_ORDER, Bal
 def trust_region(A: Any, b: Any, radius: float = 1.0) -> pk.Problem:
     """xᵀA x + 2bᵀx over ‖x‖₂ ≤ radius, globally. The result has the constraint's `multiplier`."""
     matrix = as_operator("A", A)
+    rows = matrix.output_shape[0]
     if not supports(matrix, HasColumns):
         raise pk.InputError("A must be a dense or sparse matrix, since it is diagonalised.")
-    if matrix.shape[0] > LARGEST_ORDER:
+    if rows > LARGEST_ORDER:
         limit = f"at most {LARGEST_ORDER} are diagonalised"
         advice = "For a stationary point, solve `quadratic` + `l2_ball` instead."
-        raise pk.InputError(f"A has {matrix.shape[0]} rows, but {limit}. {advice}")
+        raise pk.InputError(f"A has {rows} rows, but {limit}. {advice}")
     quadratic = pk.objective("quadratic", 2 * matrix.array(), 2 * as_array("b", b, ndim=(1,)))
     ball = pk.prox("l2_ball", as_positive("radius", radius))
     return pk.Problem(quadratic, ball, certifier=_global_gap, details=_multiplier)

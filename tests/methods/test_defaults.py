@@ -49,7 +49,7 @@ def test_the_slow_methods_come_close(method):
     assert result.value == pytest.approx(lasso_minimum(X, Y, 0.1), rel=1e-4)
 
 
-@pytest.mark.parametrize("method", ["ista", "fista"])
+@pytest.mark.parametrize("method", ["ista", "fista", "panoc"])
 @pytest.mark.parametrize("rule", [*RULES, "diminishing"])
 def test_every_step_rule(method, rule):
     result = pk.solve(pk.problem("lasso", X, Y, 0.1), method, step=rule, tol=1e-6)
@@ -100,28 +100,34 @@ def test_rescaling_the_data_only_rescales_the_iterates(method, data, target):
 
 
 HARD = {
-    "tiny": (dict(X=1e-6 * H, y=1e-6 * Y0, lam=0.5e-12), [2.5, -0.5]),
-    "one free": (dict(weights=[0, 1]), [3, -0.5]),
-    "all free": (dict(weights=[0, 0]), [3, -1]),
-    "no penalty": (dict(lam=0), [3, -1]),
-    "forbidden": (dict(weights=[np.inf, 1]), [0, -0.5]),
-    "positive": (dict(positive=True), [2.5, 0]),
-    "constant": (dict(y=np.full(4, 7.0), intercept=True), [0, 0, 7]),
-    "dead columns": (dict(X=np.c_[H, np.zeros(4), np.ones(4)], intercept=True), [2.5, -0.5, 0, 0, 0]),
-    "bytes": (dict(X=np.array([[200], [100]], np.uint8), y=[2, 1], lam=50), [0.008]),
-    "column": (dict(y=Y0[:, None]), [2.5, -0.5]),
-    "weighted": (dict(sample_weight=[50, 1, 1, 1]), [167 / 106, 0]),
-    "zero weight": (dict(X=np.r_[H, [[9, 9]]], y=[*Y0, 9], sample_weight=[1, 1, 1, 1, 0]), [2.5, -0.5]),
-    "sparse": (dict(X=scipy.sparse.coo_matrix(H), intercept=True), [2.5, -0.5, 0]),
-    "one row": (dict(X=[[2.0]], y=[3.0], lam=2), [1.0]),
-}  # fmt: skip
+    "tiny": ({"X": 1e-6 * H, "y": 1e-6 * Y0, "lam": 0.5e-12}, [2.5, -0.5]),
+    "one free": ({"weights": [0, 1]}, [3, -0.5]),
+    "all free": ({"weights": [0, 0]}, [3, -1]),
+    "no penalty": ({"lam": 0}, [3, -1]),
+    "forbidden": ({"weights": [np.inf, 1]}, [0, -0.5]),
+    "positive": ({"positive": True}, [2.5, 0]),
+    "constant": ({"y": np.full(4, 7.0), "intercept": True}, [0, 0, 7]),
+    "dead columns": (
+        {"X": np.c_[H, np.zeros(4), np.ones(4)], "intercept": True},
+        [2.5, -0.5, 0, 0, 0],
+    ),
+    "bytes": ({"X": np.array([[200], [100]], np.uint8), "y": [2, 1], "lam": 50}, [0.008]),
+    "column": ({"y": Y0[:, None]}, [2.5, -0.5]),
+    "weighted": ({"sample_weight": [50, 1, 1, 1]}, [167 / 106, 0]),
+    "zero weight": (
+        {"X": np.r_[H, [[9, 9]]], "y": [*Y0, 9], "sample_weight": [1, 1, 1, 1, 0]},
+        [2.5, -0.5],
+    ),
+    "sparse": ({"X": scipy.sparse.coo_matrix(H), "intercept": True}, [2.5, -0.5, 0]),
+    "one row": ({"X": [[2.0]], "y": [3.0], "lam": 2}, [1.0]),
+}
 
 
 @pytest.mark.parametrize("method", COMPOSITE)
 @pytest.mark.parametrize("case", HARD)
 def test_hard_inputs(method, case):
     changes, solution = HARD[case]
-    problem = pk.problem("lasso", **(dict(X=H, y=Y0, lam=0.5) | changes))
+    problem = pk.problem("lasso", **({"X": H, "y": Y0, "lam": 0.5} | changes))
     assert_allclose(pk.solve(problem, method, tol=1e-12).x, solution, atol=2e-5)
 
 
@@ -246,3 +252,26 @@ def test_a_method_that_does_not_fit_says_why(method, penalties, cause):
     terms = (pk.prox(*penalty) for penalty in penalties)
     with pytest.raises(pk.InputError, match=cause):
         pk.solve(pk.Problem(pk.objective("least_squares", X, Y), *terms), method)
+
+
+def test_a_vanishing_subgradient_is_certified():
+    class Outside:
+        """How far x lies outside the cube [2, 3]ⁿ."""
+
+        def value(self, x):
+            return max(np.abs(x - 2.5).max() - 0.5, 0.0)
+
+        def subgradient(self, x):
+            worst = np.arange(len(x)) == np.argmax(np.abs(x - 2.5))
+            return np.sign(x - 2.5) * worst * (self.value(x) > 0)
+
+    result = pk.solve(pk.Problem(Outside(), shape=3))
+    assert (result.converged, result.value) == (True, 0)
+    fenced = quietly(pk.Problem(Outside(), pk.prox("box", 0, 1), shape=3), "auto", max_iter=200)
+    assert fenced.value == pytest.approx(1)
+
+
+def test_growing_steps_cross_a_flat_stretch():
+    far = pk.Problem(pk.objective("huber", np.eye(2), [1e9, -1e7], 1.0))
+    result = pk.solve(far, "gradient_descent", x0=[1e9 + 0.5, 1e7], max_iter=500)
+    assert_allclose(result.x, [1e9, -1e7], atol=0.5)

@@ -47,6 +47,10 @@ PENALTIES = {
     "l1": (pk.prox("l1", 0.05), lambda v, t: soft(v, 0.05 * t)),
     "user": (PlainL1(0.05), lambda v, t: soft(v, 0.05 * t)),
     "net": (pk.prox("elastic_net", 0.2, 0.25), lambda v, t: soft(v, 0.05 * t) / (1 + 0.15 * t)),
+    "mixed": (
+        pk.Kinks(np.r_[np.inf, np.full(8, 0.02)], 0.02, np.r_[np.ones(5), np.zeros(4)]),
+        lambda v, t: (soft(v, 0.02 * t) / (1 + t * (np.arange(9) < 5))).clip([0] + 8 * [-np.inf]),
+    ),
     "sign": (pk.prox("nonnegative"), lambda v, t: np.maximum(v, 0)),
     "scalar": (MCP, MCP.prox),
 }
@@ -61,6 +65,20 @@ def test_matches_the_loop_written_out(method, layout, penalty, batch):
     problem = pk.Problem(pk.objective("least_squares", layout(X), Y, sample_weight=WEIGHTS), term)
     found = iterates(problem, method, 3, step=0.08, batch_size=batch, seed=7)
     assert_allclose(found, written_out(method, prox, 0.08, batch, 7, 3), atol=1e-12)
+
+
+@given(seed=st.integers(0, 999), ridge=st.sampled_from([0.0, 0.05]), batch=st.integers(1, 3))
+def test_sparse_and_dense_steps_agree(seed, ridge, batch):
+    rng = np.random.default_rng(seed)
+    data = rng.standard_normal((40, 12)) * (rng.random((40, 12)) < 0.1)
+    y, x0 = 3 * rng.standard_normal(40), 0.2 * rng.standard_normal(12)
+    dense, sparse = (
+        pk.Problem(pk.objective("least_squares", layout(data), y), pk.Kinks(0.01, 0.03, ridge))
+        for layout in (np.array, scipy.sparse.csr_array)
+    )
+    options = {"step": 0.1, "batch_size": batch, "x0": x0}
+    expected = iterates(dense, "saga", 2, **options)
+    assert_allclose(iterates(sparse, "saga", 2, **options), expected, atol=1e-12)
 
 
 @given(

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import dot, epsilon
+from proxkit.arrays import dot, epsilon, largest
 from proxkit.errors import InputError
 from proxkit.terms.evaluation import Evaluation
 from proxkit.validate import as_positive, checked
@@ -32,7 +32,7 @@ def curvature_between(here: Evaluation, trial: Evaluation) -> float:
     move = trial.x - here.x
     squared_length = float(dot(move, move))
     if squared_length == 0:
-        return 0.0
+        return 0.0 if math.isfinite(here.value) else math.inf
     if not math.isfinite(squared_length):
         return math.inf
     curvature = 2 * here.excess(trial, move) / squared_length
@@ -57,6 +57,8 @@ def backtrack(
         curvature = curvature_between(here, trial)
         if model_holds(here, trial, step, curvature):
             return step, trial, curvature
+        if curvature == math.inf and not math.isfinite(here.value):
+            break
     return proposal, here, math.inf
 
 
@@ -83,7 +85,8 @@ class Backtracking:
         def search(here: Evaluation, move: Move) -> tuple[float, Evaluation]:
             nonlocal proposal
             step, trial, curvature = backtrack(here, move, proposal, self.eta)
-            proposal = self.next_trial(step, curvature)
+            moved = curvature != 0 or largest(trial.x - here.x) > 0
+            proposal = self.next_trial(step, curvature) if moved else step
             return step, trial
 
         return search
@@ -102,7 +105,7 @@ class GrowingBacktracking(Backtracking):
 
     def next_trial(self, step: float, curvature: float) -> float:
         longer = step * self.growth
-        return step if curvature == 0 or longer * curvature > 0.9 or longer > 1e300 else longer
+        return step if longer * curvature > 0.9 or longer > 1e300 else longer
 
 
 def within_model(rule: StepRule, first: Evaluation, penalty: Any) -> Search:

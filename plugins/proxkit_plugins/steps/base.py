@@ -16,7 +16,7 @@ Search: TypeAlias = Callable[[Evaluation, Move], tuple[float, Evaluation]]
 
 
 class StepRule(Protocol):
-    """Optional flags: `fixed`, if the caller chose the steps; `overshoots`, if they may pass 1/L."""
+    """Optional flags: `fixed` if the caller chose the steps; `overshoots` if they pass 1/L."""
 
     def start(self, first: Evaluation, penalty: Any = None) -> Search:
         """The search for one run, which may remember its earlier steps.
@@ -48,7 +48,7 @@ def as_step_rule(name: str, step: Any) -> StepRule:
 
 def as_schedule(name: str, step: Any) -> Schedule:
     """As `as_step_rule`, for a method that cannot try a step and take it back."""
-    rule = as_step_rule(name, step)
+    rule: object = as_step_rule(name, step)
     if not supports(rule, Schedule):
         wanted = "a number or a schedule such as 'constant' or 'diminishing'"
         raise InputError(f"{name} must be {wanted} for this method, not {describe(rule)}.")

@@ -76,7 +76,7 @@ def _column_metric(problem: Problem, start: Start) -> Array | None:
 
 
 def _wolfe(here: Evaluation, direction: Array, step: float) -> tuple[float, Evaluation]:
-    """A step that lowers the value and flattens the slope; failing that, the longest that lowers."""
+    """A step that lowers the value and flattens the slope, or else the longest that lowers."""
     slope = float(dot(here.gradient, direction))
     short, long, found = 0.0, math.inf, (step, here)
     for _ in range(_TRIALS if slope < 0 else 0):

@@ -10,14 +10,20 @@ from proxkit.arrays import Array, dot, epsilon
 from proxkit.model import Problem
 from proxkit.state import Start, State, Suitability
 from proxkit.terms.evaluation import Evaluation
-from proxkit.validate import as_count, as_positive, checked
+from proxkit.validate import as_count, checked
 from proxkit_plugins.algorithms.forward_backward import (
     composite_of,
     prox_gradient_move,
     suits_composite,
 )
 from proxkit_plugins.algorithms.proximal.inverse_hessian import InverseHessian
-from proxkit_plugins.steps.backtracking import curvature_between, model_holds, shrinking
+from proxkit_plugins.steps.backtracking import (
+    Backtracking,
+    curvature_between,
+    model_holds,
+    shrinking,
+)
+from proxkit_plugins.steps.base import StepRule, as_step_rule, is_fixed
 
 # The step is at most this share of 1/L, which leaves a plain step some decrease to spare.
 _SAFETY = 0.95
@@ -62,10 +68,11 @@ class Panoc:
     """x ← (1 − τ)·T(x) + τ·(x − H·(x − T(x))), where T(x) = prox(x − t·∇f(x), t).
 
     H is an L-BFGS estimate from `memory` steps, and τ is halved until the forward–backward envelope
-    falls. It yields T(x). A numeric `step` should be at most 0.95/L; by default it is searched for.
+    falls. It yields T(x). A numeric `step` should be at most 0.95/L. A rule gives the first step,
+    which is halved whenever the envelope needs it.
     """
 
-    step: float | None = checked(as_positive, None)
+    step: StepRule = checked(as_step_rule, Backtracking())
     memory: int = checked(as_count, 10)
 
     def suitability(self, problem: Problem) -> Suitability:
@@ -74,8 +81,9 @@ class Panoc:
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         penalty = composite_of(problem).penalty
         inverse = InverseHessian(self.memory, start.x)
-        first_step = self.step or _SAFETY * start.evaluation.trial_step()
-        point = self._plain(start.evaluation, penalty, first_step)
+        first = start.evaluation
+        step, _ = self.step.start(first, penalty)(first, prox_gradient_move(first, penalty))
+        point = self._plain(first, penalty, step if is_fixed(self.step) else _SAFETY * step)
         while point is not None:
             yield State(point.after.x, point.after, point.step)
             last = point
@@ -86,10 +94,13 @@ class Panoc:
             else:
                 inverse.forget()
 
+    def _trusts(self, point: _Envelope) -> bool:
+        return is_fixed(self.step) or point.is_trusted()
+
     def _plain(self, here: Evaluation, penalty: Any, step: float) -> _Envelope | None:
         """The envelope here, at the longest step that can be trusted."""
         points = (_Envelope.at(here, penalty, trial) for trial in shrinking(step))
-        return next((point for point in points if self.step or point.is_trusted()), None)
+        return next((point for point in points if self._trusts(point)), None)
 
     def _blended(self, last: _Envelope, penalty: Any, inverse: InverseHessian) -> _Envelope | None:
         """The first blend of the two steps that lowers the envelope enough, if any does."""
@@ -101,7 +112,7 @@ class Panoc:
             point = _Envelope.at(here, penalty, last.step)
             if point.value > target or math.isnan(point.value):
                 continue
-            if not (self.step or point.is_trusted()):
+            if not self._trusts(point):
                 shorter = _Envelope.at(here, penalty, last.step / 2)
                 if not (shorter.value <= target and shorter.is_trusted()):
                     continue

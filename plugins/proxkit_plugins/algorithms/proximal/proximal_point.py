@@ -19,7 +19,8 @@ from proxkit_plugins.steps.base import Schedule, as_schedule, is_fixed
 from proxkit_plugins.steps.constant import natural_step
 
 _GROWTH = 4.0
-_INNER_ITERATIONS = 2000
+# The most iterations spent on one subproblem: for an exact step, and for an inexact one.
+_EXACT_EFFORT, _INEXACT_EFFORT = 2000, 500
 # An inexact step's error, as a share of its length.
 _INEXACTNESS = 0.1
 
@@ -49,7 +50,7 @@ class ProximalPoint:
 
     step: Schedule | None = checked(as_schedule, None)
 
-    max_iter = 10_000
+    max_iter = 2000
 
     def suitability(self, problem: Problem) -> Suitability:
         if _has_prox(problem):
@@ -80,8 +81,10 @@ class ProximalPoint:
 
     def _solved(self, tethered: _Tethered, here: Evaluation) -> Evaluation:
         """The subproblem's solution: to round-off for a numeric step, else as Rockafellar asks."""
-        share = 0.0 if is_fixed(self.step) else _INEXACTNESS
-        for state in itertools.islice(Fista().accelerate(here, tethered), _INNER_ITERATIONS):
+        share, effort = (
+            (0, _EXACT_EFFORT) if is_fixed(self.step) else (_INEXACTNESS, _INEXACT_EFFORT)
+        )
+        for state in itertools.islice(Fista().accelerate(here, tethered), effort):
             assert state.evaluation is not None and state.step is not None
             change, here = norm(state.x - here.x), state.evaluation
             allowed = share * norm(here.x - tethered.centre) * min(state.step / tethered.reach, 1)

@@ -2,7 +2,10 @@
 
 `lines` holds each row's target, weight, offset and remembered slope, and `total` the gradient that
 those slopes add up to. With both at zero the steps are plain; `learns` renews them as SAGA does.
-`table` has a column of the prox's parameters for each entry: with `kinked`, those of `Kinks`.
+`table` has the prox's three parameters for each entry: with `kinked`, those of `Kinks`.
+
+A step is taken in two parts: the batch's own share, which is as sparse as its rows, and then a
+proximal step along `total`, which is the same for many steps on end.
 """
 
 import math
@@ -13,6 +16,11 @@ import numpy as np
 from proxkit.arrays import Array
 from proxkit.compiled import kernel, subroutine
 from proxkit.terms.kinks import shrink
+
+# Rows are fetched from memory this many at a time, so that their delays overlap.
+_AHEAD = 32
+# Stands in for an infinite slope, so that zero steps along it come to zero.
+_HUGE = 1e290
 
 
 @kernel
@@ -32,38 +40,40 @@ def dense_steps(
     step: float,
 ) -> None:
     width, kept = len(x), 1.0 if learns else 0.0
-    change = np.zeros(width)
+    surprises = np.zeros(batch)
     a, b, c = table[0], table[1], table[2]
+    has_ridge = c.any()
     for first in range(0, len(order), batch):
-        last = min(first + batch, len(order))
-        for place in range(first, last):
-            i = order[place]
-            row = matrix[i]
+        size = min(batch, len(order) - first)
+        for member in range(size):
+            i = order[first + member]
             # Four sums keep the processor busy, in an order that never varies.
             z0 = z1 = z2 = z3 = 0.0
             for quarter in range(width // 4):
-                z0 += row[4 * quarter] * x[4 * quarter]
-                z1 += row[4 * quarter + 1] * x[4 * quarter + 1]
-                z2 += row[4 * quarter + 2] * x[4 * quarter + 2]
-                z3 += row[4 * quarter + 3] * x[4 * quarter + 3]
+                z0 += matrix[i, 4 * quarter] * x[4 * quarter]
+                z1 += matrix[i, 4 * quarter + 1] * x[4 * quarter + 1]
+                z2 += matrix[i, 4 * quarter + 2] * x[4 * quarter + 2]
+                z3 += matrix[i, 4 * quarter + 3] * x[4 * quarter + 3]
             for j in range(width - width % 4, width):
-                z0 += row[j] * x[j]
+                z0 += matrix[i, j] * x[j]
             z = (z0 + z1) + (z2 + z3) + lines[i, 2]
-            surprise = lines[i, 1] * slope(z, lines[i, 0], parameter) - lines[i, 3]
-            lines[i, 3] += kept * surprise
+            surprises[member] = lines[i, 1] * slope(z, lines[i, 0], parameter) - lines[i, 3]
+        for member in range(size):
+            i, learnt = order[first + member], kept * surprises[member]
+            push = step * (len(lines) / size - kept) * surprises[member]
+            lines[i, 3] += learnt
             for j in range(width):
-                change[j] += surprise * row[j]
-        scale = len(lines) / (last - first)
-        for j in range(width):
-            x[j] -= step * (scale * change[j] + total[j])
-            total[j] += kept * change[j]
-            change[j] = 0.0
-        if kinked:  # a direct call, which can be vectorised
+                x[j] -= push * matrix[i, j]
+                total[j] += learnt * matrix[i, j]
+        if not kinked:
             for j in range(width):
-                x[j] = shrink(x[j], step, a[j], b[j], c[j])
-        else:
+                x[j] = prox(x[j] - step * total[j], step, a[j], b[j], c[j])
+        elif has_ridge:  # a direct call can be vectorised
             for j in range(width):
-                x[j] = prox(x[j], step, a[j], b[j], c[j])
+                x[j] = shrink(x[j] - step * total[j], step, a[j], b[j], c[j])
+        else:  # and this one needs no division
+            for j in range(width):
+                x[j] = shrink(x[j] - step * total[j], step, a[j], b[j], 0.0)
 
 
 @kernel
@@ -81,44 +91,58 @@ def sparse_steps(
     order: Array,
     batch: int,
     step: float,
-) -> None:
-    """An entry that no row of a batch touches would take the same step each time, so it waits."""
+) -> float:
+    """An entry's proximal steps wait until a row needs it.
+
+    The result only stops the compiler from dropping the early reads.
+    """
     starts, columns, values = matrix
-    kept = 1.0 if learns else 0.0
-    change, taken = np.zeros(len(x)), np.zeros(len(x), np.int64)
+    kept, fetched, ridge = 1.0 if learns else 0.0, 0.0, table[2].max() if kinked else 0.0
+    surprises, taken = np.zeros(batch), np.zeros(len(x), np.int64)
+    spans = np.zeros(len(order) // batch + 2)  # k steps shrink as one step this many times as long
     a, b, c = table[0], table[1], table[2]
     now = 0
     for first in range(0, len(order), batch):
-        last = min(first + batch, len(order))
-        for place in range(first, last):
-            i = order[place]
+        size = min(batch, len(order) - first)
+        if now % _AHEAD == 0:
+            for place in range(first, min(first + _AHEAD, len(order))):
+                i = order[place]
+                fetched += lines[i, 0]
+                for k in range(starts[i], starts[i + 1], 8):
+                    fetched += values[k] + columns[k]
+        for member in range(size):
+            i = order[first + member]
             z = lines[i, 2]
             for k in range(starts[i], starts[i + 1]):
                 j = columns[k]
-                if taken[j] < now:
-                    owed, taken[j] = now - taken[j], now
-                    x[j] = _caught_up(x[j], total[j], owed, step, prox, kinked, a[j], b[j], c[j])
-                z += values[k] * x[j]
-            surprise = lines[i, 1] * slope(z, lines[i, 0], parameter) - lines[i, 3]
-            lines[i, 3] += kept * surprise
+                owed, taken[j] = now - taken[j], now
+                entry, span = x[j], spans[owed]
+                low = max(step * (total[j] - a[j]), -_HUGE)
+                high = min(step * (total[j] + b[j]), _HUGE)
+                left = entry - span * step * ridge * entry
+                # Unless it passes through zero and goes on, one long step does, with no branch.
+                turns = (low > 0) & (entry > low) & (left < span * high)
+                turns |= (high < 0) & (entry < high) & (left > span * low)
+                if turns | (c[j] != ridge) | (not kinked):
+                    entry = _caught_up(entry, total[j], owed, step, prox, kinked, a[j], b[j], c[j])
+                else:
+                    entry = left - min(max(left, span * low), span * high)
+                x[j] = entry
+                z += values[k] * entry
+            surprises[member] = lines[i, 1] * slope(z, lines[i, 0], parameter) - lines[i, 3]
+        for member in range(size):
+            i, learnt = order[first + member], kept * surprises[member]
+            push = step * (len(lines) / size - kept) * surprises[member]
+            lines[i, 3] += learnt
             for k in range(starts[i], starts[i + 1]):
-                change[columns[k]] += surprise * values[k]
-        scale = len(lines) / (last - first)
-        for place in range(first, last):
-            i = order[place]
-            for k in range(starts[i], starts[i + 1]):
-                j = columns[k]
-                if taken[j] == now:
-                    v = x[j] - step * (scale * change[j] + total[j])
-                    if kinked:
-                        x[j] = shrink(v, step, a[j], b[j], c[j])
-                    else:
-                        x[j] = prox(v, step, a[j], b[j], c[j])
-                    total[j] += kept * change[j]
-                    change[j], taken[j] = 0.0, now + 1
+                j, value = columns[k], values[k]
+                x[j] -= push * value
+                total[j] += learnt * value
         now += 1
+        spans[now] = (spans[now - 1] + 1) / (1 + step * ridge)
     for e in range(len(x)):
         x[e] = _caught_up(x[e], total[e], now - taken[e], step, prox, kinked, a[e], b[e], c[e])
+    return fetched
 
 
 @subroutine

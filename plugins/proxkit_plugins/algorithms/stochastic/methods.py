@@ -21,7 +21,7 @@ from proxkit_plugins.algorithms.stochastic.estimators import (
     TableEstimator,
 )
 from proxkit_plugins.algorithms.stochastic.finite_sum import FiniteSum
-from proxkit_plugins.algorithms.stochastic.pacing import CoolingPace, GrowingPace, GuardedPace, Pace
+from proxkit_plugins.algorithms.stochastic.pacing import CoolingPace, GrowingPace, Pace, TunedPace
 from proxkit_plugins.steps.base import Schedule, as_schedule, is_fixed
 
 # SAGA's running sum gathers round-off, so its table is rebuilt after this many epochs.
@@ -98,7 +98,7 @@ class _Shuffled:
         if self.step is not None:
             return Pace(batch, self.step.steps(lambda: natural(batch)))
         if self.estimator.remembers:
-            return GuardedPace(data, first, batch, natural)
+            return TunedPace(data, first, batch, natural)
         return (CoolingPace if self.batch_size else GrowingPace)(data, first, batch, natural)
 
 
@@ -106,8 +106,7 @@ class _Shuffled:
 class StochasticProx(_Shuffled):
     """x ← prox(x − t·(n/|B|)·∇f_B(x), t) for each batch B of the n rows, shuffled each epoch.
 
-    Without a `step`, an epoch that gains nothing doubles the batch, or halves t if `batch_size`
-    is given.
+    Without a `step`, the batch doubles whenever progress stops; if `batch_size` is given, t halves.
     """
 
     estimator = PlainEstimator

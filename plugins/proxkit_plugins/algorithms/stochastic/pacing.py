@@ -4,10 +4,15 @@ import collections
 import math
 from collections.abc import Callable, Iterator
 
-from proxkit.arrays import epsilon
+from proxkit.arrays import dot, epsilon, norm
 from proxkit.terms.evaluation import Evaluation
 from proxkit_plugins.algorithms.stochastic.finite_sum import FiniteSum
 from proxkit_plugins.steps.base import total_value
+
+# How far a tuned step may stray from the one that the worst row allows.
+_SHORTEST, _LONGEST = 0.25, 64.0
+# The cosine between successive epochs' moves at which the step is left as it is.
+_AGREEMENT = 0.3
 
 
 class Pace:
@@ -25,8 +30,8 @@ class Pace:
         return True
 
 
-class GuardedPace(Pace):
-    """A steady step. An epoch that ends above every recent one is undone, and the step halved."""
+class _WatchfulPace(Pace):
+    """Begins at the method's `natural` step for the batch size, and keeps the recent values."""
 
     softens = True
 
@@ -35,49 +40,87 @@ class GuardedPace(Pace):
     ) -> None:
         self._data, self._natural = data, natural
         self.batch = batch
-        self.step = self._ceiling = natural(batch)
-        self._values = collections.deque([total_value(first, data.penalty)], maxlen=10)
-        self._noise = 100 * epsilon(first.x)
+        self.step = self._first_step = natural(batch)
+        self._first_value = total_value(first, data.penalty)
+        self._values = collections.deque([self._first_value], maxlen=10)
+        self._x, self._move = first.x, 0 * first.x
 
-    def keeps(self, there: Evaluation) -> bool:
-        value, highest = total_value(there, self._data.penalty), max(self._values)
-        if not (value <= highest + self._noise * abs(highest) and value < math.inf):
-            self.step, self._ceiling = self.step / 2, 0.8 * self._ceiling
-            return False
-        self._values.append(value)
-        self.step = min(1.2 * self.step, self._ceiling)
-        return True
+    def _is_above(self, value: float, bar: float) -> bool:
+        noise = 100 * epsilon(self._x) * max(map(abs, self._values))
+        return not (value <= bar + noise and value < math.inf)
 
 
-class CoolingPace(GuardedPace):
-    """For plain estimates, whose noise never fades: each epoch without gain halves that noise.
+class TunedPace(_WatchfulPace):
+    """The step grows while epochs move the same way, and shrinks while they undo each other.
 
-    The batch doubles if it may, up to every row. Otherwise the step halves, but not below 1/k of
-    the first, so that the steps' sum stays infinite.
+    An epoch that ends above every recent one is taken back, and its step never tried again.
     """
 
-    may_grow = False
-    _epochs = 0
+    _unsafe = math.inf
 
     def keeps(self, there: Evaluation) -> bool:
-        value, lowest = total_value(there, self._data.penalty), min(self._values)
-        self._epochs += 1
-        if not value <= max(self._values) + self._noise * abs(lowest) or value == math.inf:
-            self._cool(0.0)
+        value = total_value(there, self._data.penalty)
+        if self._is_above(value, max(self._values)):
+            self.step, self._unsafe = self.step / 2, self.step
             return False
-        if value >= lowest and self.batch < self._data.rows:
-            self._cool(self._ceiling / self._epochs)
-        self._values.append(value)
+        cosine, contraction = self._advance(there, value)
+        factor = min(2 ** (cosine - _AGREEMENT), 1.0 if contraction < 0.5 else math.inf)
+        floor = min(self.step, _SHORTEST * self._first_step)
+        ceiling = min(0.8 * self._unsafe, _LONGEST * self._first_step)
+        self.step = min(max(factor * self.step, floor), ceiling)
         return True
 
+    def _advance(self, there: Evaluation, value: float) -> tuple[float, float]:
+        """Keep an epoch. Returns the cosine and the ratio of its move to the last one."""
+        self._values.append(value)
+        before, self._move, self._x = self._move, there.x - self._x, there.x
+        old, new = norm(before), norm(self._move)
+        if not old * new > 0:
+            return _AGREEMENT, 1.0
+        return float(dot(self._move, before)) / old / new, new / old
+
+
+class CoolingPace(_WatchfulPace):
+    """For plain estimates, whose noise never fades: a spell without gain halves the step.
+
+    Spells lengthen with the run, so that slow progress shows through the noise. The step stays
+    above 1/k of the first, which keeps the steps' sum infinite.
+    """
+
+    _epochs = _last_change = 0
+    _lowest = math.inf
+
+    def keeps(self, there: Evaluation) -> bool:
+        value, self._epochs = total_value(there, self._data.penalty), self._epochs + 1
+        exact = self.batch == self._data.rows
+        if self._is_above(value, self._values[-1] if exact else self._first_value):
+            self._cool(0.0)
+            return False
+        self._values.append(value)
+        if value < self._lowest:
+            self._lowest, self._last_change = value, self._epochs
+        elif self._epochs - self._last_change > self._patience() and not exact:
+            self._cool(self._first_step / self._epochs)
+            self._last_change = self._epochs
+        return True
+
+    def _patience(self) -> int:
+        return self._epochs // 8
+
     def _cool(self, floor: float) -> None:
-        rows = self._data.rows
-        if self.may_grow and self.batch < rows:
-            self.batch = min(2 * self.batch, rows)
-            self.step = self._natural(rows) if self.batch == rows else self.step
-        else:
-            self.step = max(self.step / 2, floor)
+        self.step = max(self.step / 2, min(floor, self.step))
 
 
 class GrowingPace(CoolingPace):
-    may_grow = True
+    """Halves the noise by doubling the batch instead, until it holds every row."""
+
+    def _patience(self) -> int:
+        return 0
+
+    def _cool(self, floor: float) -> None:
+        rows = self._data.rows
+        if self.batch == rows:
+            super()._cool(floor)
+            return
+        self.batch = min(2 * self.batch, rows)
+        self.step = self._natural(rows) if self.batch == rows else self.step
