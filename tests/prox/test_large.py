@@ -79,10 +79,14 @@ def test_capped_simplex_through_ties(v, fill, cap):
 
 
 @pytest.mark.parametrize("name", ["mcp", "scad", "lq", "log_sum", "l0", "huber", "log_barrier"])
-def test_blocks_give_what_short_vectors_do(name):
-    term, v = pk.prox(name, 0.5), SIGNALS["normal"]
-    pieces = np.concatenate([term.prox(piece, 0.8) for piece in np.array_split(v, 20)])
-    assert_allclose(term.prox(v, 0.8), pieces, rtol=1e-14)
+@pytest.mark.parametrize("copies", [1, 4], ids=["long", "longer"])
+def test_long_arrays_give_what_short_ones_do(name, copies):
+    term, v = pk.prox(name, 0.5), 2 * SIGNALS["normal"]
+    v[7] = np.nan
+    for step in (0.8, 4.0):
+        pieces = np.concatenate([term.prox(piece, step) for piece in np.array_split(v, 20)])
+        whole = term.prox(np.tile(v, (copies, 1)).T, step)
+        assert_allclose(whole.T, np.tile(pieces, (copies, 1)), rtol=1e-14)
 
 
 @pytest.mark.parametrize(

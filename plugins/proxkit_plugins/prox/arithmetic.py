@@ -12,9 +12,6 @@ import numpy as np
 from proxkit.arrays import Array, like, namespace
 from proxkit.compiled import compiled_as
 
-# This many entries, and a formula's temporaries, stay in the processor's cache.
-BLOCK = 16_000
-
 
 def _unary(name: str, on_float: Callable[[float], float]) -> Callable[[Any], Any]:
     on_host = getattr(np, name)
@@ -86,7 +83,7 @@ def plus_multiple(a: Array, factor: float, b: Array) -> Array:
     return result
 
 
-@compiled_as(lambda a, condition: a if condition else 0.0)
+@compiled_as(lambda a, condition: a * (1.0 if condition else 0.0))
 def kept(a: Any, condition: Any) -> Any:
     """A finite `a` where the condition holds, and zero elsewhere."""
     if isinstance(a, (np.ndarray, float)):
@@ -98,13 +95,3 @@ def kept(a: Any, condition: Any) -> Any:
 def anywhere(condition: Any) -> bool:
     """Whether the condition holds for some entry."""
     return condition if isinstance(condition, bool) else bool(namespace(condition).any(condition))
-
-
-def blockwise(formula: Callable[..., Array], v: Array, *numbers: float) -> Array:
-    """`formula(v, *numbers)` for an entrywise formula, in pieces that fit the cache."""
-    if not isinstance(v, np.ndarray) or v.size <= 2 * BLOCK:
-        return formula(v, *numbers)
-    entries, result = v.reshape(-1), np.empty(v.size, v.dtype)
-    for first in range(0, v.size, BLOCK):
-        result[first : first + BLOCK] = formula(entries[first : first + BLOCK], *numbers)
-    return result.reshape(v.shape)

@@ -11,7 +11,7 @@ import numpy as np
 from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
 from proxkit.errors import InputError
 from proxkit.terms.separable import ScalarProx
-from proxkit_plugins.prox.arithmetic import blockwise
+from proxkit_plugins.prox.sweeps import blockwise, swept
 from proxkit_plugins.prox.vectors import floats, round_off
 
 Parameters = tuple[Array | float, Array | float, Array | float]
@@ -72,6 +72,8 @@ class Entrywise:
 
     separable = True
     rule: ClassVar[Callable[[Any, float, Any, Any, Any], Any]]
+    # NumPy vectorises powers and logarithms, and a compiled loop does not.
+    transcendental: ClassVar[bool] = False
 
     def parameters(self) -> Parameters:
         """The last three arguments of `rule`."""
@@ -109,7 +111,8 @@ class Entrywise:
         v, rule = floats(v), type(self).rule
         if self._arrays:
             return rule(v, float(step), *self.beside(v))
-        return blockwise(rule, v, float(step), *self._parameters)
+        sweep = blockwise if self.transcendental else swept
+        return sweep(rule, v, float(step), *self._parameters)
 
     def scalar_prox(self) -> ScalarProx:
         return ScalarProx(type(self).rule, self._parameters)

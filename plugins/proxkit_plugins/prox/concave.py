@@ -139,6 +139,7 @@ class LogSum(Concave):
     epsilon: float = checked(as_positive, 1.0)
 
     rule = _log_sum
+    transcendental = True
 
     def parameters(self) -> Parameters:
         return self.lam, self.epsilon, 0.0
@@ -178,6 +179,7 @@ class Lq(Concave):
     q: float = checked(as_fraction, 0.5, strict=True)
 
     rule = _lq
+    transcendental = True
 
     def parameters(self) -> Parameters:
         return self.lam, self.q, 0.0

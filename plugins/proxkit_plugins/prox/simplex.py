@@ -6,9 +6,10 @@ import attrs
 
 from proxkit.arrays import Array, Scalar, dot, flatten, largest, namespace
 from proxkit.validate import as_nonnegative, as_positive, checked
-from proxkit_plugins.prox.arithmetic import blockwise, clip, copysign, positive_part, soft
+from proxkit_plugins.prox.arithmetic import clip, copysign, positive_part, soft
 from proxkit_plugins.prox.bases import ConvexSet
 from proxkit_plugins.prox.levels import capped_level, level
+from proxkit_plugins.prox.sweeps import blockwise
 from proxkit_plugins.prox.vectors import (
     as_direction,
     copy,
