@@ -29,8 +29,9 @@ class Composite:
 class Problem:
     """Minimise the sum of `terms` over an array.
 
-    A named problem may also declare where to `start`, a default `grid` of `lam`, a stronger
-    `certifier` (called with the problem and the start), and `details` to derive from a solution.
+    A named problem may also declare where to `start`, a default `grid` of `lam` (or a function
+    of the problem that gives one), a stronger `certifier` (called with the problem and the start),
+    and `details` to derive from a solution (called with the problem and the state).
     """
 
     terms: tuple[Any, ...]

@@ -1,6 +1,7 @@
 """Which algorithm runs: the one named, or the one that says it suits the problem best."""
 
 import functools
+import inspect
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,8 @@ from proxkit.model import Problem
 from proxkit.protocols import Algorithm, supports
 from proxkit.registry import registry
 from proxkit.state import Suitability
+
+_DRIVER_OPTIONS = {"x0", "tol", "max_iter", "max_time", "callback", "progress"}
 
 
 @attrs.frozen
@@ -27,7 +30,12 @@ def choose(problem: Problem, algorithm: str | Algorithm, options: dict[str, Any]
     """Resolve `algorithm`, give it its options, and make sure that it can solve the problem."""
     if isinstance(algorithm, str):
         name = _best(problem, options) if algorithm == "auto" else algorithm
-        method = registry.build("algorithm", name, **options)
+        registry.load("algorithm", name)
+        try:
+            method = registry.build("algorithm", name, **options)
+        except InputError:
+            _refuse_mistyped(options, name)
+            raise
     elif isinstance(algorithm, type) or not supports(algorithm, Algorithm):
         wanted = "a name, or an object with `suitability` and `iterate`"
         raise InputError(f"algorithm must be {wanted}, but it is {algorithm!r}.")
@@ -71,13 +79,19 @@ def _best(problem: Problem, options: dict[str, Any]) -> str:
         raise InputError(f"No registered algorithm can solve this problem.{reasons}")
     if not options:
         return able[0]
-    import inspect
-
-    taken = {name: inspect.signature(registry.load("algorithm", name)).parameters for name in able}
     for name in able:
-        if options.keys() <= taken[name].keys():
+        if options.keys() <= _options_of(name):
             return name
-    known = {"x0", "tol", "max_iter", "max_time", "callback", "progress"}.union(*taken.values())
+    _refuse_mistyped(options, *able)
+    raise InputError(f"No algorithm that suits this problem takes {' and '.join(options)}.")
+
+
+def _options_of(name: str) -> set[str]:
+    return set(inspect.signature(registry.load("algorithm", name)).parameters)
+
+
+def _refuse_mistyped(options: dict[str, Any], *names: str) -> None:
+    """An option may be a slip for one of the driver's own, which its algorithm cannot know."""
+    known = _DRIVER_OPTIONS.union(*map(_options_of, names))
     for option in options.keys() - known:
         raise unknown("option", option, known)
-    raise InputError(f"No algorithm that suits this problem takes {' and '.join(options)}.")

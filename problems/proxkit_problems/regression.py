@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 import proxkit as pk
 from proxkit.linear.intercept import with_ones
 from proxkit.terms.compose import Composed
@@ -40,7 +42,13 @@ def ridge(
 ) -> pk.Problem:
     """‖X w − y‖² / (2n) + (lam/2)‖w‖²."""
     fit = pk.objective("least_squares", X, y, sample_weight=sample_weight)
-    return regression(fit, pk.prox("squared_l2", lam), intercept=intercept)
+    problem = regression(fit, pk.prox("squared_l2", lam), intercept=intercept)
+    return pk.Problem(*problem.terms, grid=_ridge_grid)
+
+
+def _ridge_grid(problem: pk.Problem) -> Any:
+    """Six decades, from a lam that shrinks even the strongest direction a hundredfold."""
+    return (problem.terms[0].lipschitz() or 1.0) * np.geomspace(1e2, 1e-4, 100)
 
 
 def elastic_net(

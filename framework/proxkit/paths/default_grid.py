@@ -19,7 +19,8 @@ _SHARES = np.geomspace(1, 0.01, 100)
 def default_grid(problem: Problem, start: Start) -> Array:
     """The problem's own grid, or 100 values from the smallest `lam` that gives zero."""
     if problem.grid is not None:
-        return np.array(problem.grid, dtype=np.float64)
+        grid = problem.grid(problem) if callable(problem.grid) else problem.grid
+        return np.array(grid, dtype=np.float64)
     largest = math.inf if problem.composite is None else _zeroing_lam(problem, start)
     if not math.isfinite(largest):
         raise InputError("No lam makes this problem's solution zero, so pass a grid as `lams`.")
