@@ -1,5 +1,6 @@
 """The Huber loss."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -44,6 +45,13 @@ class Huber(RowLoss):
         slope, s = self._clipped(residual), self._clipped(raw)
         gaps = (slope - s) * (residual - (slope + s) / 2)
         return self.total(infinite_unless(self._in_domain(raw), gaps))
+
+    def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
+        return _slope, self.delta
+
+
+def _slope(z: float, y: float, delta: float) -> float:
+    return min(max(z - y, -delta), delta)
 
 
 def huber(

@@ -1,5 +1,7 @@
 """The logistic loss."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -36,6 +38,13 @@ class Logistic(LabelLoss):
         wrong = xp.clip(raw, 0.0, 1.0)  # the probability of the other label
         right_part = (1 - wrong) * xp.log1p(-xp.clip(wrong, max=1 - epsilon(s)))
         return infinite_unless(abs(raw - wrong) <= edge_slack(self, 1), x_log_x(wrong) + right_part)
+
+    def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
+        return _slope, 0.0
+
+
+def _slope(z: float, y: float, unused: float) -> float:
+    return -y / (1 + math.exp(min(y * z, 700.0)))
 
 
 def logistic(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> Composed:

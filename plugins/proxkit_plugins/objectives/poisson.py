@@ -1,5 +1,7 @@
 """The Poisson loss, with a logarithmic link."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -30,6 +32,13 @@ class Poisson(RowLoss):
         raw = s + self.y
         rate = namespace(s).clip(raw, min=0.0)
         return infinite_unless(raw >= -edge_slack(self, self.y), x_log_x(rate) - rate)
+
+    def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
+        return _slope, 0.0
+
+
+def _slope(z: float, y: float, unused: float) -> float:
+    return math.exp(min(z, 700.0)) - y
 
 
 def poisson(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> Composed:

@@ -100,6 +100,10 @@ class Quadratic:
     def evaluate(self, x: Array) -> Evaluation:
         return QuadraticEvaluation(self, x)
 
+    @only_if(lambda self: supports(self.A, HasColumns))
+    def quadratic_form(self) -> tuple[Array, Array]:
+        return self.A.array(), self.b
+
     def lipschitz(self) -> float:
         return self._norm
 

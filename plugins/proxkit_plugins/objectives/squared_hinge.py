@@ -1,5 +1,6 @@
 """The squared hinge loss."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -32,6 +33,13 @@ class SquaredHinge(LabelLoss):
     def conjugates(self, s: Array) -> Array:
         signed = self.y * s
         return infinite_unless(signed <= edge_slack(self, 1), signed * (1 + signed / 4))
+
+    def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
+        return _slope, 0.0
+
+
+def _slope(z: float, y: float, unused: float) -> float:
+    return -2 * y * max(1 - y * z, 0.0)
 
 
 def squared_hinge(

@@ -1,4 +1,4 @@
-"""Definiteness of a symmetric operator, and solves with it, whether dense, sparse or matrix-free."""
+"""Definiteness of, and solves with, a symmetric operator: dense, sparse or matrix-free."""
 
 from typing import Any
 
