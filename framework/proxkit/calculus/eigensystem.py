@@ -1,11 +1,16 @@
 """All the eigenvalues of a symmetric matrix, and only those eigenvectors that are asked for."""
 
+import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from proxkit.arrays import Array
+from proxkit.calculus.threads import serial_scipy
 
+# Up to this size a third of NumPy's time is overhead, so LAPACK is called directly.
+_TINY = 20
 # Below this size the vectors cost too little to be worth sparing.
 _STAGED = 128
 
@@ -19,10 +24,32 @@ def eigensystem(matrix: Array, function: Callable[[Array], Array]) -> tuple[Arra
     """
     size = len(matrix)
     if size < _STAGED:
-        values, vectors = np.linalg.eigh(matrix)
+        values, vectors, failed = _dsyev()(matrix) if size <= _TINY else (None, None, True)
+        if failed:
+            values, vectors = np.linalg.eigh(matrix)
         return values, lambda start, stop: vectors[:, start:stop]
+    with serial_scipy(size):
+        values, vectors_of = _staged(matrix, function)
+
+    def serial_vectors_of(start: int, stop: int) -> Array:
+        with serial_scipy(size):
+            return vectors_of(start, stop)
+
+    return values, serial_vectors_of
+
+
+@functools.cache
+def _dsyev() -> Any:
+    from scipy.linalg.lapack import dsyev
+
+    return dsyev
+
+
+def _staged(matrix: Array, function: Callable[[Array], Array]) -> tuple[Array, Vectors]:
+    """By reduction to a tridiagonal matrix, whose vectors are carried back only on demand."""
     from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
 
+    size = len(matrix)
     reflectors, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, lower=1, lwork=32 * size)
     # A leading block's eigenvalues are those that Lanczos finds: a cheap sketch of the spectrum.
     few = size // 8

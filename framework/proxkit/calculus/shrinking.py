@@ -50,11 +50,19 @@ def shrunk(matrix: Array, function: Function) -> Array | None:
     gains = images / values
     if not gains.item(gains.argmax()) * top <= 4 * images.item(-1):
         return None
-    first = leading_zeros(gains)
+    first = leading_zeros(gains) if columns >= _LARGE else 0
     kept = vectors_of(first, columns) if vectors is None else vectors[:, first:]
-    roots = kept * np.sqrt(gains[first:])
-    result = tall.dot(roots).dot(roots.T) if 3 * first > columns else tall.dot(roots.dot(roots.T))
+    result = _rebuilt(tall, kept, gains[first:])
     return (result.T if wide else result).astype(matrix.dtype, copy=False)
+
+
+def _rebuilt(tall: Array, vectors: Array, gains: Array) -> Array:
+    """tall · V diag(gains) Vᵀ, in the order that costs least."""
+    columns, kept = vectors.shape
+    if columns < _LARGE or 3 * kept < 2 * columns:
+        return tall.dot(vectors * gains).dot(vectors.T)
+    roots = vectors * np.sqrt(gains)
+    return tall.dot(roots.dot(roots.T))
 
 
 def _decomposed(tall: Array, function: Function, negligible: float) -> tuple[Array, Vectors, int]:

@@ -12,7 +12,7 @@ from proxkit.calculus.eigensystem import leading_zeros
 from proxkit.calculus.shrinking import shrunk
 from proxkit.calculus.spectral import SpectralFunction, invariant, order_free
 from proxkit.errors import InputError
-from proxkit.terms.forwarding import if_inner_has
+from proxkit.terms.forwarding import if_inner_has, only_if
 from proxkit.validate import as_floats
 
 
@@ -49,7 +49,7 @@ class SingularValueFunction(SpectralFunction):
         """Every entry or none, as when `lam` is zero or not."""
         return np.full(shape, np.all(self.inner.unpenalised((min(shape),))))
 
-    @if_inner_has("prox")
+    @only_if(lambda self: hasattr(self.inner, "prox"))
     def prox(self, v: Array, step: float) -> Array:
         def function(values: Array) -> Array:
             return self.inner.prox(values, step)

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Shape, like, to_numpy
+from proxkit.calculus.threads import serial_scipy
 from proxkit.errors import InputError
 from proxkit.linear.solve import Solver, cholesky_solver
 from proxkit.validate import as_array, as_count, as_weights, checked, refuse_entries
@@ -133,7 +134,8 @@ class GraphDifference(NamedOperator):
             return cholesky_solver(laplacian)
         from scipy.linalg import cholesky, lapack
 
-        root = lapack.dtrtri(cholesky(laplacian.T, check_finite=False), overwrite_c=True)[0]
+        with serial_scipy(nodes):
+            root = lapack.dtrtri(cholesky(laplacian.T, check_finite=False), overwrite_c=True)[0]
         return lambda b: _by_columns(lambda columns: root @ (root.T @ columns), b)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from proxkit.arrays import Array, to_numpy
+from proxkit.calculus.threads import serial_scipy
 from proxkit.validate import as_array
 
 # Up to these sizes, a full decomposition and then a direct method for one pair are the quickest.
@@ -46,9 +47,10 @@ def _directly(matrix: Array) -> Array:
     if size > _FULL:
         from scipy.linalg.lapack import dsyevr
 
-        _, vectors, found, _, failed = dsyevr(
-            matrix.T, range="I", il=size, iu=size, lwork=64 * size
-        )
+        with serial_scipy(size):
+            _, vectors, found, _, failed = dsyevr(
+                matrix.T, range="I", il=size, iu=size, lwork=64 * size
+            )
         if found == 1 and not failed:  # bisection can miss among exact ties
             return vectors[:, 0]
     return np.linalg.eigh(matrix)[1][:, -1]
