@@ -271,7 +271,10 @@ def test_a_vanishing_subgradient_is_certified():
     assert fenced.value == pytest.approx(1)
 
 
-def test_growing_steps_cross_a_flat_stretch():
-    far = pk.Problem(pk.objective("huber", np.eye(2), [1e9, -1e7], 1.0))
-    result = pk.solve(far, "gradient_descent", x0=[1e9 + 0.5, 1e7], max_iter=500)
-    assert_allclose(result.x, [1e9, -1e7], atol=0.5)
+def test_growing_steps_cross_a_stretch_without_curvature():
+    assert pk.solve(pk.Problem(pk.prox("l1", 1.0)), "ista", x0=[1e9, -3], max_iter=200).value == 0
+
+
+def test_auto_leaves_lbfgs_for_a_prox_that_solves_the_problem():
+    assert pk.solve(pk.problem("smooth_denoise", X, 100.0)).iterations <= 3
+    assert pk.solve(pk.Problem(pk.objective("quadratic", X.T @ X, X[0]))).algorithm == "lbfgs"

@@ -34,9 +34,8 @@ class Lbfgs:
     memory: int = checked(as_count, 10)
 
     def suitability(self, problem: Problem) -> Suitability:
-        return suits_smooth(
-            problem, 60, "every term has a gradient, from which it learns curvature"
-        )
+        score = 45 if _is_one_prox(problem) else 60
+        return suits_smooth(problem, score, "every term has a gradient, which teaches it curvature")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         here = whole_smooth(problem, start)
@@ -57,6 +56,14 @@ class Lbfgs:
                 inverse.learn(there.x - here.x, there.gradient - here.gradient)
             here = there
             yield State(here.x, here, step)
+
+
+def _is_one_prox(problem: Problem) -> bool:
+    """Whether it is a distance plus a term with a prox, which one proximal step solves."""
+    composite = problem.composite
+    if composite is None or supports(composite.penalty, HasKinks):
+        return False
+    return bool(getattr(getattr(composite.smooth, "operator", None), "orthogonal", False))
 
 
 def _column_metric(problem: Problem, start: Start) -> Array | None:

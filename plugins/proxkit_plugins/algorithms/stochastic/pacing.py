@@ -53,7 +53,7 @@ class _WatchfulPace(Pace):
 class TunedPace(_WatchfulPace):
     """The step grows while epochs move the same way, and shrinks while they undo each other.
 
-    An epoch that ends above every recent one is taken back, and its step never tried again.
+    An epoch that ends above every recent one is taken back, and its step avoided for a while.
     """
 
     _unsafe = math.inf
@@ -66,6 +66,7 @@ class TunedPace(_WatchfulPace):
         cosine, contraction = self._advance(there, value)
         factor = min(2 ** (cosine - _AGREEMENT), 1.0 if contraction < 0.5 else math.inf)
         floor = min(self.step, _SHORTEST * self._first_step)
+        self._unsafe *= 1.01  # the curvature that made it so may have been left behind
         ceiling = min(0.8 * self._unsafe, _LONGEST * self._first_step)
         self.step = min(max(factor * self.step, floor), ceiling)
         return True
