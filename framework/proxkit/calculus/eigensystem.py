@@ -24,9 +24,7 @@ def eigensystem(matrix: Array, function: Callable[[Array], Array]) -> tuple[Arra
     """
     size = len(matrix)
     if size < _STAGED:
-        values, vectors, failed = _dsyev()(matrix) if size <= _TINY else (None, None, True)
-        if failed:
-            values, vectors = np.linalg.eigh(matrix)
+        values, vectors = _whole(matrix)
         return values, lambda start, stop: vectors[:, start:stop]
     with serial_scipy(size):
         values, vectors_of = _staged(matrix, function)
@@ -36,6 +34,14 @@ def eigensystem(matrix: Array, function: Callable[[Array], Array]) -> tuple[Arra
             return vectors_of(start, stop)
 
     return values, serial_vectors_of
+
+
+def _whole(matrix: Array) -> tuple[Array, Array]:
+    if len(matrix) <= _TINY:
+        values, vectors, failed = _dsyev()(matrix)
+        if not failed:
+            return values, vectors
+    return np.linalg.eigh(matrix)
 
 
 @functools.cache
