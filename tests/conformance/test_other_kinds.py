@@ -126,6 +126,7 @@ RIGHT = {
     "composed prox": pk.compose(pk.prox("l1", 0.5), X, Y),
     "l1 ball": Term(lmo=corner, contains=in_l1_ball),
     "sphere": Term(lmo=on_sphere),
+    "guarded sphere": Term(lmo=lambda d: -d / (np.linalg.norm(d) + 1e-12)),
     "cube of integers": Term(lmo=lambda d: np.where(d > 0, 0, 1)),
     "difference": difference(norm_bound=lambda: 2.0),
     "descent": Descent(),
@@ -155,6 +156,7 @@ WRONG = {
     ),
     "gradient as a column": (squares(lambda x: X.T @ (X @ x - Y)[:, None]), "keeps the shape"),
     "lipschitz 1% low": (squares(lipschitz=lambda: 0.99 * L), "lipschitz"),
+    "lipschitz as a number": (squares(lipschitz=L), "lipschitz"),
     "lipschitz of a quartic": (
         entrywise(lambda x: x**4, lambda x: 4 * x**3, lipschitz=lambda: 1200.0),
         "lipschitz",

@@ -168,6 +168,9 @@ RIGHT = {
     "l1 with a dual norm": l1(dual_norm=lambda u: abs(u).max() / LAM),
     "l1 with kinks": l1(kinks=lambda: pk.Kinks(LAM, LAM)),
     "weighted l1": weighted_l1(separable=True, unpenalised=lambda shape: WEIGHTS == 0),
+    "weights from outside": Term(
+        value=lambda x: WEIGHTS @ abs(x), prox=lambda v, t: soft(v, t * WEIGHTS)
+    ),
     "tiny l1": Term(value=lambda x: 1e-9 * abs(x).sum(), prox=lambda v, t: soft(v, 1e-9 * t)),
     "huge l1": Term(value=lambda x: 1e9 * abs(x).sum(), prox=lambda v, t: soft(v, 1e9 * t)),
     "l1 plus a constant": Term(value=lambda x: 1e9 + abs(x).sum(), prox=soft),

@@ -123,6 +123,23 @@ def test_logsumexp_does_not_overflow():
     np.testing.assert_allclose(term.gradient(x), np.exp([0, 1, 2]) / np.exp([0, 1, 2]).sum())
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("logsumexp", ()),
+        ("grid_smoothness", (0.5,)),
+        ("squared_distance", (2.0,)),
+        ("quadratic", ((M @ M.T).astype(np.float32), b)),
+        ("quadratic", (scipy.sparse.csr_array(M @ M.T, dtype=np.float32), b)),
+        ("function", (np.sum, lambda x: np.ones(6))),
+    ],
+)
+def test_float32_is_kept(name, arguments):
+    term, x = pk.objective(name, *arguments), v.astype(np.float32)
+    assert term.value(x).dtype == term.gradient(x).dtype == np.float32
+    assert not hasattr(term, "prox") or term.prox(x, np.float64(0.5)).dtype == np.float32
+
+
 def test_a_function_may_return_lists_or_reuse_its_buffer():
     buffer = np.empty(6)
     for gradient in (lambda x: list(x - b), lambda x: np.subtract(x, b, out=buffer)):

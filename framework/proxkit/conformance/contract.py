@@ -1,7 +1,10 @@
 """What any method from arrays to arrays owes its callers, whatever it computes."""
 
+import contextlib
+import inspect
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -35,11 +38,10 @@ def repeatable(subject: Subject, method: str, cases: Callable[[], list[Case]]) -
 
 
 def keeps_dtype(subject: Subject, method: str, cases: Callable[[], list[Case]]) -> Law:
-    """A term that holds data sets the dtype itself. Any other follows its argument."""
-    held = [getattr(subject.thing, "template", None), *parameters(subject.thing)]
-    has_data = any(getattr(value, "ndim", 0) for value in held)
-    own = to_numpy(subject.template).dtype
-    dtypes = [own] if has_data else [own, np.dtype(np.float32)]
+    """The dtype of the thing's data; and for a prox without data, float32 too."""
+    dtypes = [to_numpy(subject.template).dtype]
+    if method == "prox" and not _has_data(subject.thing):
+        dtypes.append(np.dtype(np.float32))
 
     def test(dtype: str, **case: Array) -> None:
         name, x = next(iter(case.items()))
@@ -47,7 +49,7 @@ def keeps_dtype(subject: Subject, method: str, cases: Callable[[], list[Case]]) 
         if result.dtype != dtype:
             cause = (
                 "An array is made without `dtype=`, or a NumPy float64 number such as "
-                "`np.sqrt(2)` promotes the result. Use `zeros_like` and `math.sqrt`."
+                "`np.sqrt(2)` promotes the result. Use `zeros_like` and `float(...)`."
             )
             raise Violation(f"the result is {result.dtype}", cause)
 
@@ -55,3 +57,12 @@ def keeps_dtype(subject: Subject, method: str, cases: Callable[[], list[Case]]) 
         return (case | {"dtype": dtype.name} for dtype in dtypes for case in cases()[:30])
 
     return Law(f"{method} keeps the dtype", test, typed)
+
+
+def _has_data(thing: Any) -> bool:
+    """Whether the prox can reach arrays or NumPy numbers, which then set the dtype by right."""
+    held = [getattr(thing, "template", None), *parameters(thing)]
+    with contextlib.suppress(TypeError, ValueError):  # not a Python function
+        reached = inspect.getclosurevars(thing.prox)
+        held += [*reached.nonlocals.values(), *reached.globals.values()]
+    return any(isinstance(getattr(value, "ndim", None), int) for value in held)

@@ -12,9 +12,9 @@ from proxkit.conformance.inputs import generic_points, in_domain, noise, points
 from proxkit.conformance.laws import Case, Law, Violation
 from proxkit.conformance.prox import NOT_CONVEX
 from proxkit.conformance.report import show
-from proxkit.conformance.rivals import Answer, answers, around, is_symmetric, margins, rival
+from proxkit.conformance.rivals import Answer, answers, around, margins, rival
 from proxkit.conformance.slopes import contradicting_slope
-from proxkit.conformance.subject import Subject
+from proxkit.conformance.symmetry import SubspaceLaws
 from proxkit.protocols import (
     HasConjugate,
     HasDualNorm,
@@ -28,11 +28,8 @@ from proxkit.protocols import (
 from proxkit.terms.separable import unpenalised_entries
 
 
-class DualityLaws:
+class DualityLaws(SubspaceLaws):
     """Each is tested against slopes that the gradient or the prox gives."""
-
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
 
     def __iter__(self) -> Iterator[Law]:
         thing = self._subject.thing
@@ -50,13 +47,6 @@ class DualityLaws:
             yield Law("dual_norm marks the conjugate's domain", self._marks_domain, self._duals)
         if supports(thing, HasFenchelGap):
             yield Law("fenchel_gap is value + conjugate - <u, x>", self._is_gap, self._gap_cases)
-
-    @functools.cached_property
-    def _symmetric(self) -> bool:
-        return is_symmetric(self._subject)
-
-    def _allowed(self, x: Array) -> Array:
-        return (x + x.T) / 2 if self._symmetric else x
 
     @functools.cached_property
     def _inside(self) -> list[Array]:

@@ -15,6 +15,9 @@ from proxkit.conformance.report import show
 from proxkit.conformance.subject import Subject
 from proxkit.protocols import HasMembership, Prox, supports
 
+# What an oracle may add to a direction's length, to avoid dividing by zero.
+_GUARD = 2e-12
+
 
 class OracleLaws:
     """Every answer is a point of the set, so none may beat another in that one's own direction."""
@@ -32,7 +35,7 @@ class OracleLaws:
     def _cases(self) -> list[Case]:
         subject = self._subject
         directions = points(subject) + [sign * a for a in axes(subject.shape) for sign in (1, -1)]
-        directions += [scale * d for scale in (1e-11, 1e9) for d in patterns(subject.shape)[5:9]]
+        directions += [scale * d for scale in (1e-10, 1e9) for d in patterns(subject.shape)[5:9]]
         return [{"direction": d} for d in directions + generic_points(subject, 60)]
 
     def _vertices(self, directions: list[Array]) -> list[Array]:
@@ -66,7 +69,8 @@ class OracleLaws:
         rivals = np.array([*members, *self._vertices([direction + nudge, direction - nudge])])
         costs = rivals.reshape(len(rivals), -1) @ direction.ravel()
         own, best = float(np.vdot(direction, vertex)), int(costs.argmin())
-        if own - costs[best] > subject.accuracy * np.linalg.norm(direction) * self._size:
+        allowed = subject.accuracy * np.linalg.norm(direction) + _GUARD
+        if own - costs[best] > allowed * self._size:
             observed = f"it gives {show(vertex)}, of cost {own:.8g}"
             observed += f"; {show(rivals[best])}, also of its set, costs {costs[best]:.8g}"
             cause = "A sign or an `abs` is wrong, or another answer lies outside the set."

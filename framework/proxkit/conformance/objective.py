@@ -12,9 +12,8 @@ from proxkit.conformance.contract import keeps_dtype, repeatable
 from proxkit.conformance.inputs import axes, generic_points, in_domain, noise, points
 from proxkit.conformance.laws import Case, Law, Violation
 from proxkit.conformance.report import show
-from proxkit.conformance.rivals import is_symmetric
 from proxkit.conformance.slopes import contradicting_slope
-from proxkit.conformance.subject import Subject
+from proxkit.conformance.symmetry import SubspaceLaws
 from proxkit.protocols import (
     HasCoupling,
     HasCurvature,
@@ -27,11 +26,8 @@ from proxkit.protocols import (
 _POWER_STEPS = 25
 
 
-class ObjectiveLaws:
+class ObjectiveLaws(SubspaceLaws):
     """The gradient is the value's derivative, and what is said of the curvature is so."""
-
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
 
     def __iter__(self) -> Iterator[Law]:
         subject, thing = self._subject, self._subject.thing
@@ -53,13 +49,6 @@ class ObjectiveLaws:
             yield Law("quadratic_form gives the gradient", self._same_as_form, self._generic)
         if hasattr(thing, "evaluate"):
             yield Law("evaluate agrees with value and gradient", self._evaluates, self._generic)
-
-    @functools.cached_property
-    def _symmetric(self) -> bool:
-        return is_symmetric(self._subject)
-
-    def _allowed(self, x: Array) -> Array:
-        return (x + x.T) / 2 if self._symmetric else x
 
     def _inside(self, candidates: list[Array]) -> list[Array]:
         inside = in_domain(self._subject, [self._allowed(x) for x in candidates])

@@ -19,13 +19,13 @@ from proxkit.conformance.rivals import (
     answer,
     answers,
     challengers,
-    is_symmetric,
     margins,
     prox_objective,
     rival,
 )
 from proxkit.conformance.subject import Subject
 from proxkit.conformance.sweeps import acts_entrywise, both_signs, branch_points, sweep
+from proxkit.conformance.symmetry import SubspaceLaws
 from proxkit.protocols import is_convex, is_indicator
 
 NOT_CONVEX = "The term is not convex. Set `convex = False` on it."
@@ -36,11 +36,11 @@ def prox_cases(subject: Subject) -> list[Case]:
     return [{"v": v, "step": step} for v, step in zip(points(subject), itertools.cycle(STEPS))]
 
 
-class ProxLaws:
+class ProxLaws(SubspaceLaws):
     """No point may do better than the prox's answer at the problem that defines it."""
 
     def __init__(self, subject: Subject) -> None:
-        self._subject = subject
+        super().__init__(subject)
         self._entrywise = acts_entrywise(subject)
 
     def __iter__(self) -> Iterator[Law]:
@@ -54,10 +54,6 @@ class ProxLaws:
             yield Law("an indicator is 0 or infinite", self._indicates, cases, entrywise)
         yield repeatable(subject, "prox", cases)
         yield keeps_dtype(subject, "prox", cases)
-
-    @functools.cached_property
-    def _symmetric(self) -> bool:
-        return is_symmetric(self._subject)
 
     def _suspects(self) -> Iterator[Case]:
         """The plain cases; then, of many more, those that another's answer or argument beats."""

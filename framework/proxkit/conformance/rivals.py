@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proxkit.arrays import Array
-from proxkit.conformance.inputs import axes, is_square, noise
+from proxkit.conformance.inputs import axes, noise
 from proxkit.conformance.laws import Refusal, Violation
 from proxkit.conformance.report import show
 from proxkit.conformance.subject import Subject
@@ -62,24 +62,6 @@ def answers(subject: Subject, cases: Sequence[tuple[Array, float]]) -> list[Answ
 def rival(subject: Subject, z: Array, symmetric: bool) -> Rival:
     z = (z + z.T) / 2 if symmetric else z
     return Rival(z, subject.value(z))
-
-
-def is_symmetric(subject: Subject) -> bool:
-    """Whether the term lives on symmetric matrices, off which its value need mean nothing."""
-    if not is_square(subject.shape):
-        return False
-    x = noise(subject.shape, 1)[0] + 4 * np.eye(subject.shape[0])
-    if hasattr(subject.thing, "prox"):
-        image = subject.prox(x, 1e-6)
-    elif (value := subject.value(x)) == math.inf:
-        return subject.value((x + x.T) / 2) < math.inf
-    elif value in (subject.value(np.tril(y) + np.tril(y, -1).T) for y in (x, x.T)):
-        return True  # it reads one triangle
-    else:
-        image = subject.array(
-            "gradient" if hasattr(subject.thing, "gradient") else "subgradient", x=x
-        )
-    return not subject.differ(image, image.T) and np.ptp(image) > 0
 
 
 def margins(subject: Subject, found: Sequence[Answer], rivals: Sequence[Rival]) -> Array:

@@ -74,6 +74,8 @@ class Subject:
             if isinstance(error, ProxkitError) and self._may_refuse(method):
                 raise Refusal(str(error)) from error
             cause = "It does not handle this input. If it needs another shape, pass `shape=`."
+            if not callable(getattr(self.thing, method, None)):
+                cause = f"`{method}` must be a method."
             observed = f"{type(error).__name__}: {error}"
             self._fail(self.call, method, arguments, "does not raise", observed, cause)
         if before != [to_numpy(p).tobytes() for p in passed if _is_point(p)]:
