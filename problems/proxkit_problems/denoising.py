@@ -14,7 +14,8 @@ def smooth_denoise(Y: Any, lam: float) -> pk.Problem:
     smoothness = pk.objective("grid_smoothness", lam)
     # With the distance as a composition, the smoothness counts as the penalty and its prox is used.
     fit = pk.compose(pk.objective("squared_distance", 0.0), None, -Y)
-    return pk.Problem(fit, smoothness, start=Y, grid=falling_from(100.0, 1e4))
+    level = namespace(Y).zeros_like(Y) + namespace(Y).min(Y)  # so that an offset sets no scale
+    return pk.Problem(fit, smoothness, start=level, grid=falling_from(100.0, 1e4))
 
 
 def tv_denoise(Y: Any, lam: float) -> pk.Problem:

@@ -133,7 +133,7 @@ class SplittingCertifier:
         if residual > self._tol or not self._columns:
             return residual
         # A short column has a small residual however wrong its coefficient is.
-        sizes = sum(
+        sizes: Array = sum(
             lengths * max(norm(pairs[i].dual), self._share * scale / lengths.max())
             for i, lengths in self._columns.items()
         )

@@ -16,21 +16,21 @@ from proxkit.terms.separable import is_entrywise, separates
 from proxkit.validate import as_flag, as_positive, checked
 from proxkit_plugins.algorithms.splitting.anderson import Anderson
 from proxkit_plugins.algorithms.splitting.common import (
-    Balance,
     Reporter,
+    Stiffening,
     as_relaxation,
     first_rho,
     total,
     warm_duals,
     without_prox,
 )
-from proxkit_plugins.algorithms.splitting.multipliers import multiplier_rounds
+from proxkit_plugins.algorithms.splitting.multipliers import multiplier_steps
 from proxkit_plugins.algorithms.splitting.x_update import Plan
 
 # Beyond this many split entries, mixing them costs more than cheap proxes do.
 _MIXED_ENTRIES = 30_000
-# Newton's method needs a prox call for each unknown, unless every prox is entrywise.
-_POLISHED_UNKNOWNS = 400
+# Unless every prox is entrywise, a Newton step takes hundreds of prox calls.
+_POLISHED_UNKNOWNS = 5000
 
 
 @attrs.frozen
@@ -71,10 +71,10 @@ class Admm:
         unknowns = math.prod(start.x.shape)
         entrywise = all(is_entrywise(block.term) for block in splitting.nonsmooth)
         affordable = entrywise or unknowns <= _POLISHED_UNKNOWNS
-        if not self._wants(self.polish, affordable and problem.convex):
+        if not self._wants(self.polish, affordable):
             yield from states
         # ADMM first gets about as long as Newton's method would take, and longer after each try.
-        patience = 60 + (min(unknowns, 1000) if entrywise else 10 * unknowns)
+        patience = 60 + (min(unknowns, 1000) if entrywise else min(5 * unknowns, 1500))
         while True:
             for state in itertools.islice(states, patience):
                 yield state
@@ -90,11 +90,9 @@ class Admm:
         rhos = self._first_rhos(plan, scales, start)
         us = [dual / rho for dual, rho in zip(_first_duals(plan, start, zs), rhos, strict=True)]
         light = sum(math.prod(z.shape) for z in zs) <= _MIXED_ENTRIES
-        mixes = self._wants(
-            self.anderson, convex and (light or not all(separates(b.term) for b in blocks))
-        )
+        mixes = self._wants(self.anderson, light or not all(separates(b.term) for b in blocks))
         alpha = self.relaxation or (1.0 if self.rho or not convex else 1.8)
-        balance = Balance(rhos, only_up=[not is_convex(block.term) for block in blocks])
+        balance = Stiffening(rhos, [is_convex(b.term) for b in blocks])
         update, anderson, vs = plan.update(rhos, start, scales), Anderson(rhos), None
         while True:
             targets = [z - u for z, u in zip(zs, us, strict=True)]
@@ -177,8 +175,10 @@ def _details(
 
 def _polished(splitting: Splitting, scales: Scales, state: State) -> Iterator[State]:
     report = Reporter(splitting)
-    for now in multiplier_rounds(splitting, scales, state.x_update, state.duals, state.rhos):
+    for now in multiplier_steps(splitting, scales, state.x_update, state.duals, state.rhos):
         us = [dual / rho for dual, rho in zip(now.duals, now.rhos, strict=True)]
         details = _details(now.x, now.images, now.splits, us, now.rhos, now.dual_residual)
         x, splits, duals = report(now.x, now.splits), tuple(now.splits), tuple(now.duals)
-        yield State(x, None, 1 / max(now.rhos), splits, duals, details, checkpoint=True)
+        yield State(
+            x, None, 1 / max(now.rhos), splits, duals, details, checkpoint=now.solved or None
+        )

@@ -58,7 +58,7 @@ def reported_block(blocks: Sequence[Block]) -> int | None:
     """The block whose split is the best answer: a set's is feasible, a penalty's sparse."""
     direct = [i for i, block in enumerate(blocks) if block.direct]
     sets = [i for i in direct if is_indicator(blocks[i].term)]
-    return (sets or direct or [None])[-1]
+    return max(sets or direct, default=None)
 
 
 class Reporter:
@@ -100,10 +100,9 @@ class Balance:
     factorisations are few, and a run is for the most part one with a fixed ρ.
     """
 
-    def __init__(self, rhos: Sequence[float], wait: int = 4, only_up: Sequence[bool] = ()) -> None:
+    def __init__(self, rhos: Sequence[float], wait: int = 4) -> None:
         """The looks are at least `wait` iterations apart."""
         self._first, self._wait = list(rhos), wait
-        self._only_up = only_up or [False] * len(rhos)
         self._seen: list[tuple[Array, Array]] = []
         self._iteration, self._due = 0, wait // 2
 
@@ -130,7 +129,24 @@ class Balance:
         eps = epsilon(split)
         if not moved + pulled > 100 * eps * (norm(split) + norm(dual) / rho):
             return rho
-        ratio = pulled / moved if moved else math.inf
-        factor = min(max(math.sqrt(ratio), 1.0 if self._only_up[i] else 0.2), 5.0)
+        factor = self._factor(i, moved, pulled)
         spread = eps**-0.3
         return float(min(max(rho * factor, self._first[i] / spread), self._first[i] * spread))
+
+    def _factor(self, i: int, moved: float, pulled: float) -> float:
+        return min(max(math.sqrt(pulled / moved), 0.2), 5.0) if moved else 5.0
+
+
+class Stiffening(Balance):
+    """A nonconvex prox cycles until ρ is large: raise that ρ while its dual does not settle."""
+
+    def __init__(self, rhos: Sequence[float], convex: Sequence[bool]) -> None:
+        super().__init__(rhos)
+        self._convex = convex
+        self._pulled = [math.inf] * len(rhos)
+
+    def _factor(self, i: int, moved: float, pulled: float) -> float:
+        if self._convex[i]:
+            return super()._factor(i, moved, pulled)
+        restless, self._pulled[i] = pulled > max(self._pulled[i] / 2, moved / 10), pulled
+        return 3.0 if restless else 1.0

@@ -1,4 +1,4 @@
-"""ADMM compiled for a squared distance plus the lengths of differences: denoising and clustering."""
+"""ADMM compiled for denoising and clustering: a squared distance plus lengths of differences."""
 
 import math
 from collections.abc import Iterator

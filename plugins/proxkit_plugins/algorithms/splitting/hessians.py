@@ -1,7 +1,6 @@
-"""Systems in Σ AᵢᵀHᵢAᵢ, the Hessian of a sum of blocks."""
+"""The Hessian AᵀHA of one block, from its capabilities or from differences."""
 
 import math
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -9,15 +8,12 @@ import numpy as np
 
 from proxkit.arrays import Array, epsilon, largest, like, namespace, norm, to_numpy
 from proxkit.linear import HasColumns
-from proxkit.linear.base import SolvesNormal
-from proxkit.linear.solve import Solver, cholesky_solver, conjugate_gradients, normal_solver
+from proxkit.linear.solve import Solver
 from proxkit.protocols import HasCoupling, HasCurvature, supports
 from proxkit.terms.blocks import Block
-from proxkit_plugins.algorithms.splitting.common import total
 
-# A Hessian is formed and factored up to this many unknowns; fewer if that takes a product each.
-_FORMED_FROM_ENTRIES = 2500
-_FORMED_FROM_PRODUCTS = 400
+# A matrix is applied to all unit vectors at once if the result has at most this many entries.
+_AT_ONCE = 4_000_000
 
 
 @attrs.frozen(eq=False)
@@ -25,7 +21,7 @@ class Bend:
     """One block's Hessian H: a number, a diagonal shaped like A x, or a product with it."""
 
     block: Block
-    hessian: float | Array | Callable[[Array], Array]
+    hessian: Any
 
     def times(self, direction: Array) -> Array:
         image, hessian = self.block.apply(direction), self.hessian
@@ -48,8 +44,7 @@ class Bend:
         if self.is_diagonal:
             return np.diag(np.broadcast_to(to_numpy(self.hessian), x.shape).ravel())
         if not self.is_stored(x):
-            units = np.eye(size).reshape(size, *x.shape)
-            columns = np.array([to_numpy(self.times(like(unit, x))).ravel() for unit in units])
+            columns = self._by_products(x)
             return (columns + columns.T) / 2
         operator, weights = self.block.operator, self.hessian
         if not isinstance(weights, float):
@@ -59,6 +54,21 @@ class Bend:
             if len(rows) < weights.shape[0] / 2:
                 operator, weights = operator.take_rows(rows), like(to_numpy(weights)[rows], x)
         return to_numpy(operator.gram(weights))
+
+    def forms_quickly(self, x: Array) -> bool:
+        """Whether `formed` needs no more than two matrix products."""
+        operator = self.block.operator
+        is_matrix = isinstance(x, np.ndarray) and x.ndim == 1 and supports(operator, HasColumns)
+        at_once = is_matrix and len(x) * max(operator.output_shape[0], 3 * len(x)) <= _AT_ONCE
+        return at_once or self.is_diagonal or self.is_stored(x)
+
+    def _by_products(self, x: Array) -> Array:
+        size, operator, hessian = math.prod(x.shape), self.block.operator, self.hessian
+        if callable(hessian) and self.forms_quickly(x):
+            columns = np.ascontiguousarray(operator.apply(np.eye(size, dtype=x.dtype)).T)
+            return operator.adjoint(np.array([hessian(column) for column in columns]).T)
+        units = np.eye(size).reshape(size, *x.shape)
+        return np.array([to_numpy(self.times(like(unit, x))).ravel() for unit in units])
 
     def diagonal(self, x: Array) -> Array:
         """The diagonal of AᵀHA, or an estimate of it, as a NumPy array that broadcasts to x."""
@@ -102,60 +112,3 @@ def _derivative(function: Solver, point: Array, value: Array, size: float) -> So
         return (function(point + nudge * direction) - value) / nudge
 
     return times
-
-
-def is_formable(bends: Sequence[Bend], x: Array) -> bool:
-    cheap = all(bend.is_diagonal or bend.is_stored(x) for bend in bends)
-    return math.prod(x.shape) <= (_FORMED_FROM_ENTRIES if cheap else _FORMED_FROM_PRODUCTS)
-
-
-def factored(matrix: Array, x: Array) -> Solver:
-    """A solver for a nearly semidefinite matrix, whose diagonal is raised until it factors."""
-    diagonal = np.abs(np.diagonal(matrix))
-    diagonal = np.where(diagonal > 0, diagonal, diagonal.max() or 1.0)
-    for share in 100.0 ** np.arange(12) * 10 * epsilon(x):
-        try:
-            solve = cholesky_solver(matrix + np.diag(share * diagonal))
-        except np.linalg.LinAlgError:
-            continue
-        return lambda b: namespace(b).reshape(solve(namespace(b).reshape(b, (-1,))), b.shape)
-    return lambda b: b / like(diagonal.reshape(b.shape), b)
-
-
-def iterative(bends: Sequence[Bend], x: Array, tol: float, max_steps: int) -> Solver:
-    """A solver by conjugate gradients, on the system scaled to a unit diagonal."""
-    diagonal = np.broadcast_to(total(bend.diagonal(x) for bend in bends), x.shape)
-    scaling = like(np.where(diagonal > 0, diagonal, diagonal.max() or 1.0) ** -0.5, x)
-
-    def multiply(d: Array) -> Array:
-        return scaling * total(bend.times(scaling * d) for bend in bends)
-
-    return lambda b: scaling * conjugate_gradients(multiply, scaling * b, tol, max_steps)
-
-
-def fixed_solver(bends: Sequence[Bend], x: Array, tol: float, grams: dict[Any, Array]) -> Solver:
-    """A solver for Hessians that stay for many iterations. `grams` keeps each AᵀA once formed."""
-    shift = sum((bend.hessian for bend in bends if bend.is_diagonal), 0.0)
-    mapped = [bend for bend in bends if not bend.is_diagonal]
-    if not mapped:
-        return lambda b: b / shift
-    if len(mapped) == 1 and isinstance(shift, float) and shift > 0:
-        operator, weights = mapped[0].block.operator, mapped[0].hessian
-        if supports(operator, SolvesNormal) and isinstance(weights, float):
-            return operator.normal_solver(shift, weights)
-        wide = supports(operator, HasColumns) and (x.ndim > 1 or operator.shape[0] < x.shape[0])
-        if wide:
-            return normal_solver(operator, shift, weights + 0 * operator.apply(x))
-    size = math.prod(x.shape)
-    if not is_formable(bends, x) and (size > _FORMED_FROM_ENTRIES or x.ndim > 1):
-        return iterative(bends, x, tol, 200)
-    matrix = np.zeros((size, size))
-    for bend in bends:
-        if bend.is_diagonal or not isinstance(bend.hessian, float):
-            matrix += bend.formed(x)
-            continue
-        operator = bend.block.operator
-        if id(operator) not in grams:  # the operator is kept too, so that its id stays its own
-            grams[id(operator)] = operator, Bend(bend.block, 1.0).formed(x)
-        matrix += bend.hessian * grams[id(operator)][1]
-    return factored(matrix, x)

@@ -20,6 +20,7 @@ from proxkit_plugins.algorithms.splitting.newton import Newton, Piece, Smooth
 
 _ROUNDS = 40
 _STEPS_A_ROUND = 40
+_FAILURES = 5
 
 
 @attrs.frozen(eq=False)
@@ -41,8 +42,8 @@ class Envelope:
 
 
 @attrs.frozen(eq=False)
-class Round:
-    """The variables after one update of the duals."""
+class Iterate:
+    """The variables after a Newton step. Once `solved`, the duals start the next round."""
 
     x: Array
     images: list[Array]
@@ -50,11 +51,13 @@ class Round:
     duals: list[Array]
     rhos: list[float]
     dual_residual: float
+    solved: bool
+    at_round_off: bool
 
 
-def multiplier_rounds(
+def multiplier_steps(
     splitting: Splitting, scales: Scales, x: Array, duals: Sequence[Array], rhos: Sequence[float]
-) -> Iterator[Round]:
+) -> Iterator[Iterate]:
     """A limited number of rounds from ADMM's variables; fewer if Newton's method is not working."""
     blocks = splitting.nonsmooth
     smooth: list[Piece] = [Smooth(block) for block in splitting.smooth]
@@ -64,35 +67,48 @@ def multiplier_rounds(
     for _ in range(_ROUNDS):
         given = zip(blocks, duals, rhos, strict=True)
         envelopes = [Envelope(block, dual, boost * rho) for block, dual, rho in given]
-        smallest, steps = math.inf, newton.steps([*smooth, *envelopes], x)
-        for taken, (x, gradient) in enumerate(itertools.islice(steps, _STEPS_A_ROUND + 1)):
-            images = [block.forward(x) for block in blocks]
-            splits = [envelope.split(y) for envelope, y in zip(envelopes, images, strict=True)]
-            misses = [norm(y - z) for y, z in zip(images, splits, strict=True)]
-            weighted = list(zip(envelopes, scales.gains, misses, strict=True))
-            change = math.hypot(*(e.rho * gain * miss for e, gain, miss in weighted))
-            noise = epsilon(x) * norm(x) * sum(e.rho * gain**2 for e, gain, _ in weighted)
-            size = norm(gradient)
-            solved = size <= 0.1 * change / math.sqrt(boost) or smallest / 2 <= size <= 10 * noise
-            if solved and taken:
-                break
-            smallest = min(smallest, size)
-        if not math.isfinite(size):
+        points, taken = newton.steps([*smooth, *envelopes], x), 0
+        for now in _round(points, envelopes, scales.gains, 0.1 / math.sqrt(boost)):
+            yield now
+            x, duals, taken = now.x, now.duals, taken + 1
+        if taken == 0:
             return
-        duals = [
-            e.dual + e.rho * (y - z) for e, y, z in zip(envelopes, images, splits, strict=True)
-        ]
-        yield Round(x, images, splits, duals, [e.rho for e in envelopes], size)
-        primal = math.hypot(*(miss / gain for _, gain, miss in weighted))
-        if not solved:
+        parts = zip(now.images, now.splits, scales.gains, strict=True)
+        primal = math.hypot(*(norm(y - z) / gain for y, z, gain in parts))
+        if not now.solved:
             failures, boost = failures + 1, max(boost / 3, 1.0)
-            if failures > 5:
+            if failures > _FAILURES:
                 return
-        elif size <= 10 * noise and change <= 100 * noise:
+        elif now.at_round_off:
             boost = max(boost / 10, 1.0)  # ρ multiplies the round-off in the duals
         elif primal > last / 30:
-            boost = min(boost * (10 if taken <= 3 else 4), ceiling)
+            boost = min(boost * (10 if taken <= 4 else 4), ceiling)
         last = primal
+
+
+def _round(
+    points: Iterator[tuple[Array, Array]],
+    envelopes: Sequence[Envelope],
+    gains: Sequence[float],
+    share: float,
+) -> Iterator[Iterate]:
+    """Newton steps until the gradient is this share of the change in the duals, or is noise."""
+    rhos, smallest = [envelope.rho for envelope in envelopes], math.inf
+    stiffness = sum(rho * gain**2 for rho, gain in zip(rhos, gains, strict=True))
+    for taken, (x, gradient) in enumerate(itertools.islice(points, _STEPS_A_ROUND)):
+        size, noise = norm(gradient), 10 * epsilon(x) * norm(x) * stiffness
+        if not math.isfinite(size):
+            return
+        images = [envelope.block.forward(x) for envelope in envelopes]
+        splits = [envelope.split(y) for envelope, y in zip(envelopes, images, strict=True)]
+        changes = [rho * (y - z) for rho, y, z in zip(rhos, images, splits, strict=True)]
+        duals = [e.dual + change for e, change in zip(envelopes, changes, strict=True)]
+        change = math.hypot(*(gain * norm(c) for gain, c in zip(gains, changes, strict=True)))
+        solved = size <= share * change or smallest / 2 <= size <= noise
+        yield Iterate(x, images, splits, duals, rhos, size, solved, max(size, change / 10) <= noise)
+        if solved and taken:
+            return
+        smallest = min(smallest, size)
 
 
 def _metric(blocks: Sequence[Block], x: Array) -> Array:

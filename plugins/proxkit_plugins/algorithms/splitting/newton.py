@@ -10,13 +10,8 @@ import numpy as np
 from proxkit.arrays import Array, dot, like, norm
 from proxkit.terms.blocks import Block
 from proxkit_plugins.algorithms.splitting.common import may_be_infinite, total
-from proxkit_plugins.algorithms.splitting.hessians import (
-    Bend,
-    factored,
-    is_formable,
-    iterative,
-    smooth_bend,
-)
+from proxkit_plugins.algorithms.splitting.hessians import Bend, smooth_bend
+from proxkit_plugins.algorithms.splitting.systems import changing_solver
 
 
 class Piece(Protocol):
@@ -86,10 +81,7 @@ class Newton:
     def _direction(self, bends: list[Bend], x: Array, gradient: Array) -> Array:
         metric = like(np.broadcast_to(self.metric, x.shape).copy(), x)
         shift = self._damping * norm(gradient / metric**0.5) / self.length
-        bends = [*bends, Bend(Block(None), shift * metric)]
-        if is_formable(bends, x):
-            return -factored(total(bend.formed(x) for bend in bends), x)(gradient)
-        direction = -iterative(bends, x, 1e-2, 200)(gradient)
+        direction = -changing_solver([*bends, Bend(Block(None), shift * metric)], x)(gradient)
         return direction if norm(direction) else -gradient / (shift * metric)
 
 

@@ -84,7 +84,8 @@ class PrimalDual:
             shown = list(zip(splits, duals, strict=True))
             if own is not None:
                 shown.insert(own, (split, (v - split) / tau))
-            yield State(there.x, there, tau, *zip(*shown, strict=True))
+            every_split, every_dual = zip(*shown, strict=True)
+            yield State(there.x, there, tau, every_split, every_dual)
 
             if (tau, sigmas) != last_steps:
                 anderson, last_steps = Anderson([1 / s for s in (tau, *sigmas)]), (tau, sigmas)

@@ -45,7 +45,10 @@ class ThreeOperator:
         if len(blocks) > 2:
             return unsuited(f"it takes up to two nonsmooth terms, and there are {len(blocks)}")
         reason = f"a gradient step for the smooth part, and a prox each for {listed(blocks)}"
-        return Suitability(40 if problem.composite is None else 10, reason)
+        if problem.composite is not None:
+            return Suitability(10, reason)
+        # Without convexity its backtracking is a surer guide than ADMM's search for a ρ.
+        return Suitability(58 if splitting.smooth_terms and not problem.convex else 40, reason)
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         splitting = Splitting.of(problem)

@@ -1,6 +1,7 @@
 """How ADMM divides the terms, and its step in x: argmin f(x) + Σ (ρᵢ/2)‖Aᵢx + bᵢ − targetᵢ‖²."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -8,6 +9,8 @@ import attrs
 
 from proxkit.arrays import Array, epsilon, norm
 from proxkit.certificates.splitting_view import Scales, Splitting
+from proxkit.linear.base import HasColumns, SolvesNormal
+from proxkit.protocols import supports
 from proxkit.state import Start
 from proxkit.terms.blocks import Block
 from proxkit_plugins.algorithms.splitting.common import (
@@ -17,8 +20,13 @@ from proxkit_plugins.algorithms.splitting.common import (
     reported_block,
     total,
 )
-from proxkit_plugins.algorithms.splitting.hessians import Bend, fixed_solver, smooth_bend
+from proxkit_plugins.algorithms.splitting.hessians import Bend, smooth_bend
 from proxkit_plugins.algorithms.splitting.newton import Newton, Piece, Smooth
+from proxkit_plugins.algorithms.splitting.systems import (
+    FORMED_FROM_ENTRIES,
+    FORMED_FROM_PRODUCTS,
+    fixed_solver,
+)
 
 # From the last x, its images Aᵢx + bᵢ and the targets, to the next x.
 Update: TypeAlias = Callable[[Array, Sequence[Array], Sequence[Array]], Array]
@@ -44,9 +52,15 @@ class Plan:
                 i = spare[0]
                 return cls((blocks[i],), blocks[:i] + blocks[i + 1 :], by_prox=True, folded=i)
         # A smooth term with a prox is cheaper to split off than to minimise by iteration.
-        every = splitting.smooth
-        off = [b for b in every if not is_quadratic(b) and has_convex_prox(b.term)]
-        return cls(tuple(b for b in every if b not in off), (*blocks, *off))
+        kept, off = [], []
+        for term, block in zip(smooth, splitting.smooth, strict=True):
+            if not is_quadratic(block) and has_convex_prox(block.term):
+                off.append(block)
+            elif _solves_alone(block) and not all(other.direct for other in blocks):
+                off.append(Block(term))  # two quick solves, where the joint one would iterate
+            else:
+                kept.append(block)
+        return cls(tuple(kept), (*blocks, *off))
 
     @property
     def is_linear(self) -> bool:
@@ -66,7 +80,7 @@ class Plan:
             return self._by_newton(rhos, Newton(scales.length))
         bends = [smooth_bend(block, block.forward(start.x)) for block in self.kept]
         bends += [Bend(block, rho) for block, rho in zip(self.split, rhos, strict=True)]
-        solve = fixed_solver(bends, start.x, 1e-3, start.workspace.setdefault(Plan, {}))
+        solve = fixed_solver(bends, start.x, start.workspace.setdefault(Plan, {}))
 
         def update(x: Array, images: Sequence[Array], targets: Sequence[Array]) -> Array:
             # Solving for the change in x corrects the error of the last solve as well.
@@ -104,6 +118,18 @@ class Plan:
             return x
 
         return update
+
+
+def _solves_alone(block: Block) -> bool:
+    """Whether this is a large quadratic whose own prox is a direct solve."""
+    operator = block.operator
+    if block.direct or not is_quadratic(block):
+        return False
+    unknowns = math.prod(operator.input_shape)
+    if supports(operator, SolvesNormal):
+        return unknowns > FORMED_FROM_PRODUCTS
+    rows = operator.output_shape[0]
+    return supports(operator, HasColumns) and rows <= FORMED_FROM_ENTRIES < unknowns
 
 
 @attrs.frozen(eq=False)
