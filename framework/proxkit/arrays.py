@@ -52,6 +52,11 @@ def zeros(shape: Shape, template: Array) -> Array:
     return namespace(template).zeros(shape, dtype=template.dtype, device=template.device)
 
 
+def copy(x: Array) -> Array:
+    """An array with the same entries and memory of its own."""
+    return namespace(x).asarray(x, copy=True)
+
+
 def flatten(x: Array) -> Array:
     """The entries of `x` in row-major order."""
     return x if x.ndim == 1 else namespace(x).reshape(x, (-1,))
@@ -59,7 +64,11 @@ def flatten(x: Array) -> Array:
 
 def dot(a: Array, b: Array) -> Scalar:
     """The inner product of two arrays of one shape."""
-    return np.vdot(a, b) if isinstance(a, np.ndarray) else flatten(a) @ flatten(b)
+    if not isinstance(a, np.ndarray):
+        return flatten(a) @ flatten(b)
+    if a.ndim > 1 and a.flags.f_contiguous:
+        return np.vdot(a.T, b.T)  # flattening by rows would copy
+    return np.vdot(a, b)
 
 
 def norm(x: Array) -> float:

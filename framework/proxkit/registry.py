@@ -92,10 +92,7 @@ class Registry:
         except TypeError:
             _explain_arguments(f"{kind} {name!r}", factory, args, options)
             raise
-        missing = [member for member in KINDS[kind] if not hasattr(thing, member)]
-        if missing:
-            raise PluginError(f"The {kind} {name!r} lacks `{'`, `'.join(missing)}`.")
-        return thing
+        return conforming(kind, name, thing)
 
     def _of_kind(self, kind: str) -> dict[str, dict[str, Factory | str]]:
         if kind not in KINDS:
@@ -112,7 +109,7 @@ class Registry:
             self._registering = entry.value
             try:
                 self._call_hook(entry.load())
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.broken[entry.value] = f"{type(error).__name__}: {error}"
             except BaseException:
                 self._discovered = False  # Ctrl-C must not leave the rest unregistered for good
@@ -132,13 +129,21 @@ class Registry:
         manager.hook.proxkit_register(registry=self)
 
 
+def conforming(kind: str, name: str, thing: Any) -> Any:
+    """`thing`, if it has the members that its kind requires."""
+    missing = [member for member in KINDS[kind] if not hasattr(thing, member)]
+    if missing:
+        raise PluginError(f"The {kind} {name!r} lacks `{'`, `'.join(missing)}`.")
+    return thing
+
+
 def _imported(kind: str, name: str, claim: Factory | str) -> Factory:
     if not isinstance(claim, str):
         return claim
     module, _, attribute = claim.partition(":")
     try:
         factory: Factory = getattr(importlib.import_module(module), attribute)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise PluginError(f"The {kind} {name!r} failed to load from {claim}: {cause}") from error
     return factory

@@ -11,7 +11,7 @@ import attrs
 from proxkit.errors import InputError, PluginError, unknown
 from proxkit.model import Problem
 from proxkit.protocols import Algorithm, supports
-from proxkit.registry import registry
+from proxkit.registry import conforming, registry
 from proxkit.state import Suitability
 
 _DRIVER_OPTIONS = {"x0", "tol", "max_iter", "max_time", "callback", "progress"}
@@ -57,7 +57,7 @@ def survey(problem: Problem) -> dict[str, Suitability]:
     verdicts = {}
     for name in registry.names("algorithm"):
         try:
-            verdict = _with_defaults(registry.load("algorithm", name)).suitability(problem)
+            verdict = _with_defaults(name, registry.load("algorithm", name)).suitability(problem)
             if not isinstance(verdict, Suitability):
                 raise PluginError("its `suitability` must return a `proxkit.Suitability`")
             verdicts[name] = verdict
@@ -67,8 +67,8 @@ def survey(problem: Problem) -> dict[str, Suitability]:
 
 
 @functools.cache
-def _with_defaults(factory: Callable[[], Algorithm]) -> Algorithm:
-    return factory()
+def _with_defaults(name: str, factory: Callable[[], Any]) -> Any:
+    return conforming("algorithm", name, factory())
 
 
 def _best(problem: Problem, options: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, Shape, largest, like, namespace, zeros
+from proxkit.arrays import Array, Shape, copy, largest, like, namespace, zeros
 from proxkit.errors import InputError, PluginError, ProxkitError
 from proxkit.model import Problem
 from proxkit.protocols import LMO, Prepares, Prox, describe, supports
@@ -60,18 +60,20 @@ def cold_start(problem: Problem, origin: Array) -> Array:
     if problem.start is not None:
         return _own_copy(problem, problem.start)
     x = origin
-    for term in problem.nonsmooth_terms:
+    # A barrier has a gradient, but not at the origin. A data fit's prox is too dear to use.
+    barriers = (t for t in problem.smooth_terms if supports(t, Prox) and not hasattr(t, "operator"))
+    for term in (*problem.nonsmooth_terms, *barriers):
         with _blaming(term, origin):
-            if supports(term, Prox):
-                x = x if math.isfinite(term.value(x)) else term.prox(x, 1.0)
-            elif supports(term, LMO):
-                x = like(term.lmo(origin), origin)
-    for term in problem.smooth_terms:
-        # A barrier has a gradient, but not at the origin.
-        with _blaming(term, origin):
-            if supports(term, Prox) and not hasattr(term, "operator"):
-                x = x if math.isfinite(term.value(x)) else term.prox(x, 1.0)
+            if not supports(term, Prox) and supports(term, LMO):
+                x = _checked_array(term, "lmo", term.lmo(0 * origin), origin)
+            elif supports(term, Prox) and not _is_in_domain(term, x):
+                x = _checked_array(term, "prox", term.prox(copy(x), 1.0), origin)
+        x = copy(like(x, origin))  # a plugin may reuse the array that it returned
     return x
+
+
+def _is_in_domain(term: Any, x: Array) -> bool:
+    return bool(_checked_value(term, term.value(x)) < math.inf)
 
 
 def _smooth_part(problem: Problem) -> Any:
@@ -94,7 +96,7 @@ def _own_copy(problem: Problem, x0: Array) -> Array:
     if problem.shape is not None and tuple(x0.shape) != problem.shape:
         raise InputError(f"x0 has shape {tuple(x0.shape)}, but the variable has {problem.shape}.")
     x = x0 if problem.template is None else like(x0, problem.template)
-    return namespace(x).asarray(x, copy=True)
+    return copy(x)
 
 
 def _probe(problem: Problem, evaluation: Evaluation) -> None:
@@ -104,13 +106,13 @@ def _probe(problem: Problem, evaluation: Evaluation) -> None:
         with _blaming(term, x):
             if hasattr(term, "gradient"):
                 at = reuse(evaluation, term, x)
-                _check_value(term, at.value)
-                _check_array(term, "gradient", at.gradient, x)
+                _checked_value(term, at.value)
+                _checked_array(term, "gradient", at.gradient, x)
             elif supports(term, Prox):
-                _check_value(term, term.value(x))
-                _check_array(term, "prox", term.prox(namespace(x).asarray(x, copy=True), 1.0), x)
+                _checked_value(term, term.value(x))
+                _checked_array(term, "prox", term.prox(copy(x), 1.0), x)
             elif hasattr(term, "value"):
-                _check_value(term, term.value(x))
+                _checked_value(term, term.value(x))
 
 
 @contextlib.contextmanager
@@ -127,15 +129,16 @@ def _blaming(term: Any, x: Array) -> Iterator[None]:
         ) from error
 
 
-def _check_value(term: Any, value: Any) -> None:
+def _checked_value(term: Any, value: Any) -> Any:
     if value is None or getattr(value, "ndim", 0) != 0:
         got = "None" if value is None else f"an array of shape {tuple(value.shape)}"
         raise PluginError(f"{describe(term)}.value must return a number, but returned {got}.")
     if math.isnan(value):
         raise PluginError(f"{describe(term)}.value is NaN at the start. Check it, or pass an x0.")
+    return value
 
 
-def _check_array(term: Any, method: str, output: Any, x: Array) -> None:
+def _checked_array(term: Any, method: str, output: Any, x: Array) -> Array:
     name = f"{describe(term)}.{method}"
     if not hasattr(output, "shape"):
         raise PluginError(f"{name} must return an array, but returned {type(output).__name__}.")
@@ -144,3 +147,4 @@ def _check_array(term: Any, method: str, output: Any, x: Array) -> None:
         raise PluginError(f"{name} returned shape {shapes}.")
     if not math.isfinite(largest(output)):
         raise PluginError(f"{name} has NaN or infinity at the start. Check it, or pass an x0.")
+    return output

@@ -17,6 +17,8 @@ _SCAN_BY_PRODUCT = 50_000
 
 def as_floats(name: str, value: Any) -> Array:
     """`value` as a dense array of float32 or float64, copied only if it must be."""
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value
     if is_sparse(value):
         raise InputError(f"{name} must be a dense array, not a sparse one.")
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
@@ -85,10 +87,14 @@ def as_weights(name: str, value: Any, *, infinite: bool = False) -> Array:
 
 def as_number(name: str, value: Any) -> float:
     """`value` as a finite float."""
-    is_number = isinstance(value, numbers.Real) or getattr(value, "ndim", None) == 0
-    if not is_number or np.iscomplexobj(value) or not math.isfinite(value):
+    number = math.nan
+    if isinstance(value, float | numbers.Real):
+        number = float(value)
+    elif getattr(value, "ndim", None) == 0 and not isinstance(value, str):
+        number = float(as_floats(name, value))
+    if not math.isfinite(number):
         raise InputError(f"{name} must be a finite number, but it is {value!r}.")
-    return float(value)
+    return number
 
 
 def as_nonnegative(name: str, value: Any) -> float:

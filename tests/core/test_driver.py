@@ -188,3 +188,10 @@ def test_a_nan_gradient_at_the_start_is_a_named_failure():
 def test_a_variable_without_a_shape_is_refused():
     with pytest.raises(pk.ProxkitError, match="Pass `x0`, or `shape=`"):
         pk.solve(pk.Problem(pk.prox("l1", 1.0)))
+
+
+@pytest.mark.parametrize("algorithm", ["fista", "lbfgs"])
+def test_a_fading_gradient_on_an_unbounded_problem_is_not_convergence(algorithm):
+    term = Function(lambda x: -np.sqrt(1 + x[0]), lambda x: -0.5 / np.sqrt(1 + x))
+    with pytest.warns(pk.ConvergenceWarning):
+        pk.solve(pk.Problem(term, shape=1), algorithm, max_iter=1000)

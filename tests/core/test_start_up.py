@@ -21,7 +21,7 @@ def run(script, cache):
 
 def test_a_small_lasso_and_its_path_load_nothing_heavy(tmp_path):
     heavy = {"numba", "scipy", "torch", "sklearn", "matplotlib", "pandas", "gurobipy", "rich"}
-    script = f"assert pk.solve(problem).converged and pk.path(problem).converged\n"
+    script = "assert pk.solve(problem).converged and pk.path(problem).converged\n"
     script += f"print(sorted({heavy} & set(sys.modules)))"
     assert run(SOLVE.format(shape=(100, 20)) + script, tmp_path).strip() == "[]"
 
@@ -38,7 +38,8 @@ def test_interpreted_and_compiled_runs_agree_to_the_bit(tmp_path):
     script = SOLVE.format(shape=(30, 25)) + (
         "from proxkit import compiled\n"
         "def answers():\n"
-        "    return pk.solve(problem, 'coordinate_descent').x.tolist(), pk.path(problem).x.tolist()\n"
+        "    swept = pk.solve(problem, 'coordinate_descent')\n"
+        "    return swept.x.tolist(), pk.path(problem).x.tolist()\n"
         "compiled.INTERPRETED_SECONDS = 1e9\n"
         "interpreted = answers()\n"
         "assert 'numba' not in sys.modules\n"

@@ -137,4 +137,4 @@ def test_large_working_sets_agree_with_fista(kind, name):
     problem = pk.problem(name, X, targets, lam, intercept=True, **options)
     result = pk.solve(problem)
     assert np.count_nonzero(result.x) > 250
-    assert result.value == pytest.approx(pk.solve(problem, "fista", tol=1e-5).value, rel=1e-5)
+    assert result.value == pytest.approx(pk.solve(problem, "fista", tol=1e-9).value, rel=1e-5)

@@ -53,9 +53,10 @@ def test_three_small_problems(shared_data, algorithm):
     known = expected(shared_data, "small_problems")
     A, b = np.array(known["A"]), np.array(known["b"])
     squares = pk.objective("least_squares", A, b, reduction="sum")
-    # Labels -1 on -I: the loss is log(1 + exp(-z)) at z = A x - b. A zero row supplies label +1.
-    softplus = pk.objective("logistic", -np.eye(5, 4), [-1, -1, -1, -1, 1], reduction="sum")
-    smooth = [[squares], [squares, pk.prox("squared_l2", 1.0)], [pk.compose(softplus, A, -b)]]
+    signs = np.array([1, -1, 1, -1])  # they cancel, leaving log(1 + exp(b - A x))
+    logistic = pk.objective("logistic", A, signs, reduction="sum").inner
+    shifted = pk.compose(logistic, signs[:, None] * A, -signs * b)
+    smooth = [[squares], [squares, pk.prox("squared_l2", 1.0)], [shifted]]
     for terms, case in zip(smooth, known["cases"], strict=True):
         problem = pk.Problem(*terms, pk.prox("l1", case["lam"]))
         assert pk.solve(problem, algorithm, tol=1e-12).x == pytest.approx(case["x"], abs=1e-5)

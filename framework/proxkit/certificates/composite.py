@@ -3,12 +3,13 @@
 import functools
 import math
 
-from proxkit.arrays import norm
+from proxkit.arrays import epsilon, norm
 from proxkit.certificates.base import Assessment, Certificate, relative
 from proxkit.certificates.gap import DualityGap, has_gap
 from proxkit.certificates.reference import Reference
 from proxkit.certificates.residual import FixedPointResidual
 from proxkit.model import Problem
+from proxkit.protocols import is_convex
 from proxkit.state import Start, State
 from proxkit.terms.evaluation import Evaluation, reuse
 
@@ -47,6 +48,10 @@ class CompositeCertifier:
                 scale = gained + gap if 0 < gained < math.inf else gap
                 return Assessment(value, gap_certificate(relative(gap, scale)), dual=dual)
         residual = self._residual(at, state.step, tol)
+        if residual <= tol and is_convex(self._penalty):
+            gained = self._null_value - value
+            if gained > math.sqrt(epsilon(at.x)) * abs(value):
+                residual = max(residual, self._residual.still_to_gain(at, gained))
         return Assessment(value, Certificate("fixed-point residual", residual))
 
     def _value_at(self, at: Evaluation) -> float:

@@ -50,7 +50,7 @@ class DualityGap:
         gap, shrink = self._gap(point, target, penalty)
         if gap > enough and fit is at and (forgiven := self._forgiven(fit, target)) is not None:
             gap, shrink = min((gap, shrink), self._gap(point, forgiven, penalty))
-        return gap, shrink * point.dual
+        return gap, point.shrunk(shrink)
 
     def _gap(self, point: DualPoint, target: Array, value: float) -> tuple[float, float]:
         """The gap once the dual point is shrunk into the penalty's dual domain, and that factor."""

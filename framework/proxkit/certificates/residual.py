@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, epsilon, largest, namespace, to_numpy
+from proxkit.arrays import Array, dot, epsilon, largest, namespace, to_numpy
 from proxkit.certificates.base import relative
 from proxkit.certificates.reference import Reference
 from proxkit.protocols import is_convex
@@ -44,7 +44,7 @@ class FixedPointResidual:
         if is_stored_fit(anchor.term):
             assert isinstance(anchor, FitEvaluation)
             length = self._reference.column_norms(_top(to_numpy(anchor.gradient))).max()
-            curvature = float(namespace(anchor.x).mean(anchor.curvature)) * length**2
+            curvature = anchor.mean_curvature * length**2
             if curvature > 0:
                 return float(1 / curvature)
         return anchor.trial_step()
@@ -56,7 +56,12 @@ class FixedPointResidual:
         return abs(self._moves(anchor, self._step)) + 1e-4 * abs(anchor.gradient)
 
     def _moves(self, at: Evaluation, step: float) -> Array:
-        return (at.x - self._penalty.prox(at.x - step * at.gradient, step)) / step
+        """The gradient mapping, without moves as small as the prox's own round-off."""
+        moves = at.x - self._penalty.prox(at.x - step * at.gradient, step)
+        return (
+            namespace(moves).where(abs(moves) > 8 * epsilon(at.x) * abs(at.x), moves, 0 * moves)
+            / step
+        )
 
     def __call__(self, at: Evaluation, algorithm_step: float | None, tol: float) -> float:
         step = self._step
@@ -67,7 +72,7 @@ class FixedPointResidual:
         if scale == 0:
             return relative(largest(moves) + largest(at.gradient), scale)
         # A gradient below this would not have moved x at all, whatever the penalty.
-        unseen = namespace(moves).minimum(epsilon(at.x) * abs(at.x) / step, abs(at.gradient))
+        unseen = namespace(moves).minimum(8 * epsilon(at.x) * abs(at.x) / step, abs(at.gradient))
         residual = relative(largest(moves + unseen), scale)
         if residual > tol or not is_stored_fit(at.term):
             return residual
@@ -75,6 +80,14 @@ class FixedPointResidual:
         errors, scales = to_numpy(moves).reshape(-1), to_numpy(self._scales).reshape(-1)
         by_column = self._per_length(errors, np.flatnonzero(errors))
         return max(residual, relative(by_column, self._per_length(scales, _top(scales))))
+
+    def still_to_gain(self, at: Evaluation, gained: float) -> float:
+        """The first-order gain from going as far again, as a squared share of the gain so far.
+
+        On an unbounded problem the gradient may fade, but this does not.
+        """
+        travelled = at.x - self._anchor.x
+        return (max(-float(dot(self._moves(at, self._step), travelled)), 0) / gained) ** 2
 
     def _per_length(self, values: Array, entries: Array) -> float:
         lengths = self._reference.column_norms(entries)

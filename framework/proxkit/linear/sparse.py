@@ -1,6 +1,7 @@
 """A SciPy sparse matrix, which is never made dense."""
 
 import functools
+import math
 from typing import Any
 
 import attrs
@@ -8,8 +9,10 @@ import numpy as np
 import scipy.sparse
 
 from proxkit.arrays import Array
+from proxkit.compiled import INTERPRETED_STEPS
 from proxkit.errors import InputError
 from proxkit.linear.base import FirstAxis
+from proxkit.linear.sparse_loops import add_row_products
 from proxkit.validate import as_floats
 
 
@@ -77,13 +80,18 @@ class SparseMatrix(FirstAxis):
         return SparseMatrix(self.matrix.multiply(factors).tocsr())
 
     def gram(self, weights: Array | float = 1.0) -> Array:
-        from proxkit.linear.sparse_loops import add_row_products
-
-        rows, (height, width) = self._by_rows, self.shape
-        gram = np.zeros((width, width))
+        height, width = self.shape
         row_weights = np.full(height, weights, dtype=np.float64)
-        steps = self.stored**2 / height + 10 * gram.size
-        add_row_products(rows.indptr, rows.indices, rows.data, row_weights, gram, steps=steps)
+        steps = self.stored**2 / height + 10 * width**2
+        if width == 1:
+            return self.squared_column_norms(weights)[None]
+        if steps <= INTERPRETED_STEPS / 2:  # SciPy's product is slower, but needs no compiler
+            gram = (self._transposed.multiply(row_weights) @ self.matrix).toarray()
+        else:
+            rows, gram = self._by_rows, np.zeros((width, width))
+            add_row_products(
+                rows.indptr, rows.indices, rows.data, row_weights, gram, steps=math.inf
+            )
         return gram.astype(self.matrix.dtype, copy=False)
 
     def squared_column_norms(self, weights: Array | float = 1.0) -> Array:

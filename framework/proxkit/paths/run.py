@@ -1,6 +1,5 @@
 """`path`: many points at once where the algorithm can, and the rest one by one."""
 
-import collections
 import functools
 import time
 import warnings
@@ -18,6 +17,7 @@ from proxkit.driver import DEFAULT_TOL, Limits, conclude, needs_warning
 from proxkit.errors import ConvergenceWarning, InputError, Interrupted
 from proxkit.model import Problem
 from proxkit.paths.default_grid import default_grid
+from proxkit.paths.result import Path
 from proxkit.paths.sequence import follow
 from proxkit.progress import progress_bar
 from proxkit.protocols import Algorithm, SolvesGrids, supports
@@ -29,40 +29,6 @@ from proxkit.validate import as_flag, as_weights
 
 if TYPE_CHECKING:
     from proxkit.certificates.survey import Survey
-
-
-@attrs.frozen(eq=False, repr=False, slots=False)
-class Path:
-    """Solutions along a grid: `x[i]` and `results[i]` belong to `lams[i]`."""
-
-    lams: Array
-    x: Array
-    # A result, or how to make it: building a hundred costs more than solving a small path.
-    _sources: tuple[Result | Callable[[Array], Result], ...]
-
-    @functools.cached_property
-    def results(self) -> list[Result]:
-        return [
-            s if isinstance(s, Result) else s(self.x[i, ...]) for i, s in enumerate(self._sources)
-        ]
-
-    @property
-    def values(self) -> Array:
-        return np.array([result.value for result in self.results])
-
-    @property
-    def converged(self) -> bool:
-        """Whether every point is certified."""
-        return all(result.converged for result in self.results)
-
-    def __len__(self) -> int:
-        return len(self.lams)
-
-    def __repr__(self) -> str:
-        statuses = collections.Counter(result.status for result in self.results)
-        counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
-        span = f" from {self.lams[0]:.4g} to {self.lams[-1]:.4g}: {counts}" if len(self) else ""
-        return f"Path of {len(self)} values of lam{span}"
 
 
 def path(

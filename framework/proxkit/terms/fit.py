@@ -47,6 +47,14 @@ class FitEvaluation(Evaluation):
         loss = self.term.inner
         return loss.coupling(self.predictions) if supports(loss, HasCoupling) else None
 
+    @functools.cached_property
+    def mean_curvature(self) -> float:
+        return float(namespace(self.curvature).mean(self.curvature))
+
+    @functools.cached_property
+    def slope_norm(self) -> float:
+        return norm(self.slopes)
+
     def extrapolated(self, previous: Evaluation, weight: float) -> Evaluation:
         """Predictions are linear in x, as is a quadratic's gradient: neither costs a product."""
         ahead = super().extrapolated(previous, weight)
@@ -130,8 +138,7 @@ class FitEvaluation(Evaluation):
         `spread` is the norm of x with each entry weighted by its column's length: rounding x
         alone moves the predictions by that many epsilons.
         """
-        curvature = float(namespace(self.curvature).mean(self.curvature))
-        return 8 * epsilon(self.x) * (curvature * spread + norm(self.slopes)) * column_norms
+        return 8 * epsilon(self.x) * (self.mean_curvature * spread + self.slope_norm) * column_norms
 
     def dual_point(self, entries: Array | None = None, step: Array | None = None) -> "DualPoint":
         """The slopes here, or as the Hessian predicts them after a step on some entries."""
@@ -149,6 +156,10 @@ class DualPoint:
     primal: FitEvaluation
     dual: Array
     image: Array
+
+    def shrunk(self, shrink: float) -> Array:
+        """shrink · u, as a result reports it."""
+        return shrink * self.dual
 
     def loss_gap(self, shrink: float) -> float:
         """The loss's Fenchel–Young gap at shrink · u."""

@@ -11,6 +11,7 @@ from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
 from proxkit.compiled import subroutine
 from proxkit.errors import InputError
 from proxkit.terms.separable import ScalarProx
+from proxkit.validate import as_floats
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -170,19 +171,19 @@ class Kinked:
         return self.kinks()
 
     def value(self, x: Array) -> Scalar:
-        return self._kinks.value(x)
+        return self._kinks.value(as_floats("x", x))
 
     def prox(self, v: Array, step: float) -> Array:
-        return self._kinks.prox(v, step)
+        return self._kinks.prox(as_floats("v", v), step)
 
     def subgradient(self, x: Array) -> Array:
-        return self._kinks.subgradient(x)
+        return self._kinks.subgradient(as_floats("x", x))
 
     def conjugate(self, u: Array) -> Scalar:
-        return self._kinks.conjugate(u)
+        return self._kinks.conjugate(as_floats("u", u))
 
     def dual_norm(self, u: Array) -> Scalar:
-        return self._kinks.dual_norm(u)
+        return self._kinks.dual_norm(as_floats("u", u))
 
     def unpenalised(self, shape: Shape) -> Array:
         return self._kinks.unpenalised(shape)

@@ -23,8 +23,10 @@ class ScalarProx:
 
     def table(self, shape: Shape) -> Array:
         """The parameters with a row for each entry of the flattened variable."""
-        columns = [np.broadcast_to(to_numpy(p), shape).ravel() for p in self.parameters]
-        return np.stack(columns, axis=1, dtype=np.float64)
+        table = np.empty((*shape, 3))
+        for place, parameter in enumerate(self.parameters):
+            table[..., place] = to_numpy(parameter)
+        return table.reshape(-1, 3)
 
 
 def is_entrywise(term: object) -> bool:

@@ -13,7 +13,7 @@ from proxkit.state import Suitability, unsuited
 from proxkit.terms.compose import Composed, is_stored_fit
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.forward_backward import suits_composite
-from proxkit_plugins.algorithms.sparse.sweeps import Columns
+from proxkit_plugins.algorithms.sparse.columns import Columns
 
 
 def suits_stored_fit(problem: Problem, score: float, reason: str) -> Suitability:

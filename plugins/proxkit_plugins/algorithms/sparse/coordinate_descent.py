@@ -1,26 +1,34 @@
 """Cyclic coordinate descent."""
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Callable, Iterator
 
 import attrs
 import numpy as np
 
 from proxkit.arrays import Array
+from proxkit.certificates.gap import DualityGap, has_gap
+from proxkit.certificates.reference import Reference
 from proxkit.model import Problem
-from proxkit.protocols import HasScalarProx, is_convex, supports
+from proxkit.protocols import HasLipschitz, HasScalarProx, is_convex, supports
 from proxkit.state import Start, State, Suitability, unsuited
 from proxkit.terms.fit import FitEvaluation
+from proxkit.terms.kinks import Kinks
 from proxkit_plugins.algorithms.forward_backward import composite_of
 from proxkit_plugins.algorithms.sparse.block import Block, suits_stored_fit
-from proxkit_plugins.algorithms.sparse.model import column_sweeper
+from proxkit_plugins.algorithms.sparse.column_sweeps import ColumnSweeper
 from proxkit_plugins.algorithms.sparse.newton import NewtonSteps
+
+_SCREEN_EVERY = 10
 
 
 @attrs.frozen
 class CoordinateDescent:
     """xⱼ ← prox(xⱼ − ∇ⱼf(x)/Lⱼ, 1/Lⱼ) for each j in turn; an iteration is one sweep.
 
-    A loss that is not quadratic is swept through its quadratic model, with a line search.
+    A loss that is not quadratic is swept through its quadratic model, with a line search. Gap-safe
+    screening drops the entries that are sure to stay at zero.
     """
 
     def suitability(self, problem: Problem) -> Suitability:
@@ -36,17 +44,38 @@ class CoordinateDescent:
         assert isinstance(here, FitEvaluation)
         block = Block(here.term, here.x, np.arange(here.x.size))
         newton = NewtonSteps(is_convex(penalty))
-        sweeper = column_sweeper(block, here, penalty)
+        sweeper = ColumnSweeper(block, here, penalty)
+        screen = _screen(problem, start)
         order = block.entries
 
         def sweep(at: FitEvaluation) -> Array:
             nonlocal sweeper
             if not block.fit.quadratic:
-                sweeper = column_sweeper(block, at, penalty)
+                sweeper = ColumnSweeper(block, at, penalty)
             x = block.values(at.x)
             sweeper.sweep(order, x, at.slopes.astype(np.float64))
             return x
 
-        while True:
+        for iteration in itertools.count(1):
             here = newton.step(block, here, penalty, sweep)
-            yield State(here.x, here, 1 / (float(sweeper.diagonal.max()) or 1.0))
+            yield State(here.x, here, sweeper.shortest_step)
+            if screen is not None and iteration % _SCREEN_EVERY == 0:
+                order = order[~screen(here)[order]]
+
+
+def _screen(problem: Problem, start: Start) -> Callable[[FitEvaluation], Array] | None:
+    """The gap-safe rule, if the problem has one: a mask of the entries that need no more visits."""
+    composite = composite_of(problem)
+    fit, kinks = composite.smooth, composite.penalty
+    if not (isinstance(kinks, Kinks) and has_gap(composite) and supports(fit, HasLipschitz)):
+        return None
+    from proxkit.screening import gradient_reach, provably_zero
+
+    gap, reach = DualityGap(kinks, Reference.shared(problem, start)), gradient_reach(fit)
+
+    def discarded(at: FitEvaluation) -> Array:
+        # Twice the radius covers every later iterate as well, so the sweeps stay the textbook's.
+        bound = 4 * gap(at, float(kinks.value(at.x)), math.inf)[0]
+        return provably_zero(at, kinks, bound, reach=reach) & (at.x == 0)
+
+    return discarded

@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, epsilon
-from proxkit.compiled import ScalarRule
 from proxkit.model import Problem
 from proxkit.protocols import HasScalarProx, is_convex, supports
 from proxkit.state import Start
@@ -18,9 +17,10 @@ from proxkit.terms.separable import is_entrywise
 from proxkit_plugins.algorithms.proximal.fista import Fista
 from proxkit_plugins.algorithms.sparse.active_set import solve_exactly
 from proxkit_plugins.algorithms.sparse.block import Block
+from proxkit_plugins.algorithms.sparse.column_sweeps import ColumnSweeper
 from proxkit_plugins.algorithms.sparse.douglas_rachford import ModelSplitter
 from proxkit_plugins.algorithms.sparse.forms import Elimination, GramModel, product_model
-from proxkit_plugins.algorithms.sparse.sweeps import ColumnSweeper, sweep_gram
+from proxkit_plugins.algorithms.sparse.gram_sweeps import sweep_gram
 
 # The most entries for which a Gram matrix is formed.
 LARGEST_GRAM = 3000
@@ -60,7 +60,7 @@ class ModelSolver:
         steps = block.whole.operator.stored + 20 * size**2
         if isinstance(penalty, Kinks):
             if size > _EXACT_AT_ONCE and self._sweeps_suffice:
-                self._sweeps_suffice = _sweep(
+                self._sweeps_suffice = sweep_gram(
                     gram, x, gradient, penalty, size // 3, reduction, steps
                 )
                 if self._sweeps_suffice:
@@ -72,7 +72,7 @@ class ModelSolver:
         gram, gradient = free.reduced()
         if supports(penalty, HasScalarProx):
             y = x.copy()
-            _sweep(gram, y, gradient, penalty, 2000, reduction, steps)
+            sweep_gram(gram, y, gradient, penalty, 2000, reduction, steps)
         elif is_convex(self.whole_penalty):
             splitter = ModelSplitter(gram, x, gradient, penalty, is_entrywise(self.whole_penalty))
             y, self._rho = splitter.solve(reduction, self._rho)
@@ -83,11 +83,10 @@ class ModelSolver:
     def _by_sweeps(
         self, block: Block, at: FitEvaluation, penalty: Any, reduction: float, budget: int
     ) -> tuple[Array, bool]:
-        sweeper = column_sweeper(block, at, penalty)
-        self.step = 1 / (float(sweeper.diagonal.max()) or 1.0)
-        return sweeper.solve(
-            block.values(at.x), at.slopes.astype(np.float64), penalty, reduction, budget
-        )
+        sweeper = ColumnSweeper(block, at, penalty)
+        outcome = sweeper.solve(block.values(at.x), at.slopes.astype(np.float64), reduction, budget)
+        self.step = sweeper.shortest_step
+        return outcome
 
     def _by_products(
         self, block: Block, at: FitEvaluation, penalty: Any, reduction: float, budget: int
@@ -110,15 +109,6 @@ class ModelSolver:
         return x, False
 
 
-def column_sweeper(block: Block, at: FitEvaluation, penalty: HasScalarProx) -> ColumnSweeper:
-    """Coordinate descent on the model at this point, through the block's columns."""
-    scalar, weights = penalty.scalar_prox(), at.curvature.astype(np.float64)
-    diagonal = block.fit.operator.squared_column_norms(at.curvature).astype(np.float64)
-    table = scalar.table(at.x.shape)
-    rule, size = ScalarRule(scalar.function), block.whole.operator.stored
-    return ColumnSweeper(block.columns, weights, diagonal, rule, table, size)
-
-
 def _passes_before_gram(block: Block, compiled: bool) -> int:
     """How many passes through the columns to try first; none where the Gram matrix is cheap."""
     operator, size = block.fit.operator, len(block.entries)
@@ -128,22 +118,5 @@ def _passes_before_gram(block: Block, compiled: bool) -> int:
     if operator.stored >= rows * operator.input_shape[0]:
         return size // (6 if compiled else 3) if size > 250 else 0
     cost = operator.stored**2 / rows + 7 * size**2 * (1 if compiled else size / 100)
-    return (
-        min(round(cost / max(operator.stored, 1)), 200)
-        if cost > 60 * operator.stored and size > 250
-        else 0
-    )
-
-
-def _sweep(
-    gram: Array,
-    x: Array,
-    gradient: Array,
-    penalty: Any,
-    sweeps: int,
-    reduction: float,
-    steps: float,
-) -> bool:
-    scalar = penalty.scalar_prox()
-    rule, table = ScalarRule(scalar.function), scalar.table(x.shape)
-    return bool(sweep_gram(rule, table, gram, x, gradient, sweeps, reduction, steps=steps))
+    passes = round(cost / max(operator.stored, 1))
+    return min(2 * passes, 200) if passes > 60 and size > 250 else 0

@@ -24,8 +24,8 @@ class ProxNewton:
     max_iter = 500
 
     def suitability(self, problem: Problem) -> Suitability:
-        small = problem.shape is not None and math.prod(problem.shape) <= 500
-        score = 60 if small and problem.convex else 30
+        small = problem.shape is not None and math.prod(problem.shape) <= 150
+        score = 58 if small and problem.convex else 30
         return suits_stored_fit(problem, score, "a loss with curvature and one prox")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:

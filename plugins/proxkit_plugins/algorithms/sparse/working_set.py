@@ -23,7 +23,7 @@ from proxkit.terms.separable import (
 )
 from proxkit_plugins.algorithms.forward_backward import composite_of
 from proxkit_plugins.algorithms.sparse.block import Block, suits_stored_fit
-from proxkit_plugins.algorithms.sparse.model import ModelSolver
+from proxkit_plugins.algorithms.sparse.model import LARGEST_GRAM, ModelSolver
 from proxkit_plugins.algorithms.sparse.newton import NewtonSteps
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ class WorkingSet:
         verdict = suits_stored_fit(problem, 90, "a loss on a matrix and a separable penalty")
         if verdict.score and not separates(composite_of(problem).penalty):
             return unsuited("it needs a penalty that separates by entries, rows or groups")
+        if verdict.score and _is_large_and_dense(problem):
+            return attrs.evolve(verdict, score=55)
         return verdict
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
@@ -48,16 +50,22 @@ class WorkingSet:
         ranking = _Ranking(whole, here, start.workspace)
         restrict = Restrictor(whole, here.x - ranking.step * here.gradient, ranking.step)
         newton, solver = NewtonSteps(is_convex(whole)), ModelSolver(whole)
-        block: Block | None = start.workspace.get(Block)
         while True:
-            entries, reduction = ranking.choose(here)
-            if block is None or not block.serves(here.term, entries):
-                block = start.workspace[Block] = Block(here.term, here.x, entries)
+            entries, reduction = ranking.choose(here, start.tol)
+            block = _block_for(here, entries, start.workspace)
             penalty = restrict(block.entries, here.x)
             solve = functools.partial(solver.minimiser, block, penalty=penalty, reduction=reduction)
-            fresh = not ranking.is_racing or block.fit.operator.stored < 100_000
+            stored = block.fit.operator.stored
+            fresh = not ranking.is_racing or stored < 100_000
             inside = newton.step(block, block.enter(here), penalty, solve, fresh=fresh)
+            if (
+                ranking.is_settled
+                and not block.fit.quadratic
+                and 2 * stored < here.term.operator.stored
+            ):
+                inside = newton.step(block, inside, penalty, solve, fresh=fresh)  # spares a pass
             here = block.leave(inside, here.x)
+            del block, solve, inside  # so that the next block can take this one's memory
             step = min(ranking.step, solver.step or math.inf)
             yield State(here.x, here, step, checkpoint=ranking.is_close(here, start.tol))
 
@@ -65,6 +73,23 @@ class WorkingSet:
         from proxkit_plugins.algorithms.sparse.grid import solve_grid
 
         return solve_grid(self, problem, lams, start)
+
+
+def _block_for(here: FitEvaluation, entries: Array, workspace: dict[Any, Any]) -> Block:
+    """The last block if it will do, with its Gram matrix, and otherwise a new one."""
+    if Block not in workspace or not workspace[Block].serves(here.term, entries):
+        workspace.pop(Block, None)
+        workspace[Block] = Block(here.term, here.x, entries)
+    block: Block = workspace[Block]
+    return block
+
+
+def _is_large_and_dense(problem: Problem) -> bool:
+    """Whether no entry will stay at zero, and there are too many for a Hessian to pay."""
+    fit = composite_of(problem).smooth
+    entries = math.prod(problem.shape or fit.default_shape)
+    affordable = min(fit.operator.output_shape[0], LARGEST_GRAM) if fit.quadratic else 0
+    return not problem.nonsmooth_terms and entries > max(500, affordable)
 
 
 class _Ranking:
@@ -85,6 +110,7 @@ class _Ranking:
         self._progress = 1.0
         # Whether the error is small and falling fast, so that the last Hessian will do again.
         self.is_racing = False
+        self.is_settled = False  # whether the set has nearly stopped growing
         self._size = _first_size(first, supports(penalty, HasScalarProx))
 
     def _prox(self, v: Array) -> Array:
@@ -103,13 +129,13 @@ class _Ranking:
         """Whether a certificate could hold here, and so is worth computing."""
         return self._error(here) <= max(30 * tol, 1e-6) * self._first_error
 
-    def choose(self, here: FitEvaluation) -> tuple[Array, float]:
+    def choose(self, here: FitEvaluation, tol: float) -> tuple[Array, float]:
         """The next working set, and the factor by which to shrink the error inside it."""
         scores, kept = self._scores(here), here.x.reshape(-1) != self._rest
         progress = self._error(here) / self._first_error
         self.is_racing, self._progress = progress < min(1e-3, self._progress / 7), progress
         if self._size >= len(scores):
-            return np.arange(len(scores)), _reduction(here, progress, settled=True)
+            return np.arange(len(scores)), _reduction(here, progress, tol, settled=True)
         kept[self._free] = True
         # The set may double, but grows more warily where its Gram matrix is always formed anew.
         growth = 1 if here.coupling is None else 0.4
@@ -120,10 +146,10 @@ class _Ranking:
         wanting = np.flatnonzero((scores > 0) & ~kept)
         if len(wanting) > room:
             wanting = wanting[np.argpartition(scores[wanting], -room)[-room:]]
-        settled = 20 * len(wanting) <= np.count_nonzero(kept)
+        self.is_settled = settled = 20 * len(wanting) <= np.count_nonzero(kept)
         kept[wanting if kept.any() or len(wanting) else 0] = True
         entries = np.flatnonzero(kept if labels is None else kept[labels])
-        return entries, _reduction(here, progress, settled)
+        return entries, _reduction(here, progress, tol, settled)
 
 
 def _first_size(here: FitEvaluation, compiled: bool) -> int:
@@ -137,8 +163,8 @@ def _first_size(here: FitEvaluation, compiled: bool) -> int:
     return max(30, round(min(max(dense, sparse), rows)))
 
 
-def _reduction(here: FitEvaluation, progress: float, settled: bool) -> float:
+def _reduction(here: FitEvaluation, progress: float, tol: float, settled: bool) -> float:
     """A model is solved loosely while the set still changes, or the loss is far from it."""
     if here.term.quadratic:
-        return 1e-6 if settled else 0.03
+        return min(max(0.03 * tol / (progress or 1.0), 1e-7), 0.1) if settled else 0.1
     return min(0.1, max(progress, 1e-4))
