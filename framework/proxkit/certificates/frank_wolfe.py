@@ -116,7 +116,10 @@ class FrankWolfeCertifier:
                 return gap
         # What the gradient would change by along the chord, of which `blur` cannot be resolved.
         share = min(max(math.sqrt(eps), 1e3 * blur), 0.5)
-        change = (at.at((1 - share) * x + share * vertex).gradient - gradient) / share
+        near = at.at(x + share * chord)
+        if near.value < at.value - 1e3 * eps * (abs(at.value) + abs(gained)):
+            return gap  # seen without a second gradient
+        change = (near.gradient - gradient) / share
         bend = float(dot(change, chord))
         if not gap**2 <= eps * bend * (abs(float(at.value)) + abs(gained)) < math.inf:
             return gap  # a step would still lower the value, however vast the set
@@ -161,7 +164,6 @@ def _rise(at: Evaluation, other: Evaluation) -> float:
 def _modelled_rise(at: Evaluation, other: Evaluation) -> float:
     """The same by the second-order model at `at`, with each of its terms counted as positive."""
     share, move = 1e-3, other.x - at.x
-    near = at.at((1 - share) * at.x + share * other.x)
-    bend = abs(float(dot(near.gradient - at.gradient, move))) / share
-    rise = abs(float(dot(at.gradient, move))) + bend / 2
+    excess = at.excess(at.at(at.x + share * move), share * move)
+    rise = abs(float(dot(at.gradient, move))) + abs(excess) / share**2
     return rise if math.isfinite(rise) else 0.0

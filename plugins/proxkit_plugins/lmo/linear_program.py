@@ -142,7 +142,7 @@ class _LiveModel:
         crossed = np.flatnonzero(region.lower > region.upper)
         if len(crossed):
             raise InputError(f"The set is infeasible: lb[{crossed[0]}] is above ub[{crossed[0]}].")
-        self.size, self._region, self._unit = region.size, region, region.unit()
+        self.size, self._region, self._unit = region.size, region, region.unit
         self._model: Model = build(region.in_units_of(self._unit))
         self.close = weakref.finalize(self, self._model.close)
         # Solved first and kept: it settles feasibility, and does not depend on earlier calls.

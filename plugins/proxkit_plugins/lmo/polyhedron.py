@@ -1,5 +1,6 @@
 """The set {A x ≤ b, E x = d, lb ≤ x ≤ ub}: its arguments, checked, and the form solvers take."""
 
+import functools
 from typing import Any
 
 import attrs
@@ -35,6 +36,7 @@ class Polyhedron:
     def _sides(self) -> tuple[Array, ...]:
         return self.row_lower, self.row_upper, self.lower, self.upper
 
+    @functools.cached_property
     def unit(self) -> float:
         """A power of two in which to measure x, since solvers' tolerances are absolute."""
         sizes = np.abs(np.concatenate(self._sides()))
@@ -49,7 +51,7 @@ class Polyhedron:
         if not np.isfinite(x).all():
             return False
         # Terms that should all be zero carry the round-off of the rest.
-        floor = 1e-3 * max(float(np.abs(x).max()), self.unit())
+        floor = 1e-3 * max(float(np.abs(x).max()), self.unit)
         image, slack = self.rows @ x, tol * (abs(self.rows) @ np.abs(x) + floor)
         if np.any(image > self.row_upper + slack) or np.any(image < self.row_lower - slack):
             return False
