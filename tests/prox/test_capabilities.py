@@ -63,8 +63,7 @@ def test_other_kinds_of_argument_give_the_same_answer(case):
     assert_allclose(term.prox(np.asfortranarray(v), 0.6), expected, atol=1e-14)
     assert_allclose(term.prox(np.repeat(v, 2, axis=0)[::2], 0.6), expected, atol=1e-14)
     assert_array_equal(pickle.loads(pickle.dumps(term)).prox(v, 0.6), expected)
-    if not hasattr(term, "kinks"):
-        assert_array_equal(term.prox(v.astype(int).tolist(), 0.6), expected)
+    assert_array_equal(term.prox(v.astype(int).tolist(), 0.6), expected)
 
 
 @each(ALL)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from proxkit.arrays import Array
-from proxkit.calculus.threads import serial_scipy
+from proxkit.linear.threads import serial_scipy
 
 # Up to this size a third of NumPy's time is overhead, so LAPACK is called directly.
 _TINY = 20

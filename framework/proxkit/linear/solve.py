@@ -7,6 +7,7 @@ import numpy as np
 
 from proxkit.arrays import Array, dot, epsilon, is_sparse, like, namespace, to_numpy
 from proxkit.linear.base import HasColumns, SolvesNormal
+from proxkit.linear.threads import serial_scipy
 from proxkit.protocols import supports
 
 # The largest Gram matrix that is factored. Beyond it, systems are solved by iteration.
@@ -62,7 +63,8 @@ def cholesky_solver(matrix: Array) -> Solver:
     """A function that solves with a positive definite NumPy matrix, on the first axis."""
     from scipy.linalg import cho_factor, cho_solve
 
-    factor = cho_factor(matrix, check_finite=False)
+    with serial_scipy(len(matrix)):
+        factor = cho_factor(matrix, check_finite=False)
 
     def solve(b: Array) -> Array:
         columns = to_numpy(b).reshape(len(matrix), -1)

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Shape, like, to_numpy
-from proxkit.calculus.threads import serial_scipy
 from proxkit.errors import InputError
 from proxkit.linear.solve import Solver, cholesky_solver
+from proxkit.linear.threads import serial_scipy
 from proxkit.validate import as_array, as_count, as_weights, checked, refuse_entries
 from proxkit_plugins.operators.base import NamedOperator, as_coefficients
 

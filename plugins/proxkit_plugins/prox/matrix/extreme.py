@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from proxkit.arrays import Array, to_numpy
-from proxkit.calculus.threads import serial_scipy
+from proxkit.linear.threads import serial_scipy
 from proxkit.validate import as_array
 
 # Up to these sizes, a full decomposition and then a direct method for one pair are the quickest.
