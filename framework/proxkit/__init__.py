@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from proxkit import calculus, screening
     from proxkit.comparison import Comparison, compare
     from proxkit.conformance import Report, check
+    from proxkit.data import load
     from proxkit.paths import Path, path
 
 __version__ = "0.1.0"
@@ -51,6 +52,7 @@ __all__ = [
     "hookimpl",
     "iterate",
     "lmo",
+    "load",
     "names",
     "objective",
     "operator",
@@ -69,13 +71,14 @@ _LAZY = {
     "compare": "comparison",
     "Report": "conformance",
     "check": "conformance",
+    "load": "data",
     "Path": "paths",
     "path": "paths",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("calculus", "screening"):
+    if name in ("calculus", "estimators", "screening", "torch"):
         return importlib.import_module(f"proxkit.{name}")
     if name not in _LAZY:
         raise AttributeError(f"module 'proxkit' has no attribute {name!r}")

@@ -71,9 +71,7 @@ class FixedPointResidual:
         scale = largest(self._scales)
         if scale == 0:
             return relative(largest(moves) + largest(at.gradient), scale)
-        # A gradient below this would not have moved x at all, whatever the penalty.
-        unseen = namespace(moves).minimum(8 * epsilon(at.x) * abs(at.x) / step, abs(at.gradient))
-        residual = relative(largest(moves + unseen), scale)
+        residual = relative(largest(moves + _unseen(at, step)), scale)
         if residual > tol or not is_stored_fit(at.term):
             return residual
         # A short column has a small gradient however wrong its coefficient is.
@@ -86,12 +84,17 @@ class FixedPointResidual:
 
         On an unbounded problem the gradient may fade, but this does not.
         """
-        travelled = at.x - self._anchor.x
-        return (max(-float(dot(self._moves(at, self._step), travelled)), 0) / gained) ** 2
+        slopes = abs(self._moves(at, self._step)) + _unseen(at, self._step)
+        return (float(dot(slopes, abs(at.x - self._anchor.x))) / gained) ** 2
 
     def _per_length(self, values: Array, entries: Array) -> float:
         lengths = self._reference.column_norms(entries)
         return float(np.max(values[entries] / np.where(lengths > 0, lengths, np.inf), initial=0))
+
+
+def _unseen(at: Evaluation, step: float) -> Array:
+    """The part of the gradient that is too small to have moved x, whatever the penalty."""
+    return namespace(at.x).minimum(8 * epsilon(at.x) * abs(at.x) / step, abs(at.gradient))
 
 
 def _top(values: Array) -> Array:
