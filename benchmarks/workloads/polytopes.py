@@ -245,13 +245,13 @@ AUTO = ours(in_ball("auto"), GAPS, name="proxkit, auto")
 BLENDED = ours(in_ball("blended_frank_wolfe"), GAPS, name="proxkit, blended")
 
 
-def ball(name, description, load, solvers, reference):
+def ball(name, description, load, solvers, reference, patience=1):
     def at_origin(data):
         return (data.y**2).mean() / 2
 
     reference = ("copt, projected gradient", reference)
     return Workload(
-        name, description, 2, load, solvers, value_in_ball, at_origin, reference, ACCURACY, 1
+        name, description, 2, load, solvers, value_in_ball, at_origin, reference, ACCURACY, patience
     )
 
 
@@ -278,6 +278,7 @@ WORKLOADS = [
         "Completion in a nuclear ball, 300 × 400 of rank 5, a fifth seen",
         lambda: completion(300, 400, 5, 0.2),
         [AUTO, BLENDED, *PROJECTING, VANILLA],
-        150,
+        100,
+        patience=3,
     ),
 ]
