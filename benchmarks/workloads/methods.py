@@ -7,7 +7,7 @@ from benchmarks.datasets import Regression, by_rows, largest_lam
 from benchmarks.workload import Solver, Workload, iterations, ours
 from benchmarks.workloads import lasso
 
-EPOCHS = iterations(5, 2000, 1.3)
+EPOCHS = iterations(8, 2000, 1.1)
 FISTA_ITERATIONS = 2000
 
 

@@ -37,7 +37,7 @@ def as_step_rule(name: str, step: Any) -> StepRule:
     rule: StepRule
     if isinstance(step, str):
         rule = registry.build("step", step)
-    elif callable(getattr(step, "start", None)) and not isinstance(step, type):
+    elif supports(step, StepRule) and not isinstance(step, type):
         rule = step
     elif isinstance(step, numbers.Real) or getattr(step, "ndim", None) == 0:
         rule = registry.build("step", "constant", step)

@@ -17,8 +17,9 @@ from proxkit.arrays import Array
 from proxkit.compiled import kernel, subroutine
 from proxkit.terms.kinks import shrink
 
-# Rows are fetched from memory this many at a time, so that their delays overlap.
-_AHEAD = 32
+# Shuffled rows are read early, this many at a time, so that their delays in memory overlap. Each
+# loop returns a sum of what it read, only to stop the compiler from dropping those reads.
+_DENSE_AHEAD, _SPARSE_AHEAD = 4, 32
 # Stands in for an infinite slope, so that zero steps along it come to zero.
 _HUGE = 1e290
 
@@ -38,8 +39,8 @@ def dense_steps(
     order: Array,
     batch: int,
     step: float,
-) -> None:
-    width, kept = len(x), 1.0 if learns else 0.0
+) -> float:
+    width, kept, fetched = len(x), 1.0 if learns else 0.0, 0.0
     surprises = np.zeros(batch)
     a, b, c = table[0], table[1], table[2]
     has_ridge = c.any()
@@ -47,6 +48,11 @@ def dense_steps(
         size = min(batch, len(order) - first)
         for member in range(size):
             i = order[first + member]
+            if (first + member) % _DENSE_AHEAD == 0:
+                for place in range(first + member, min(first + member + _DENSE_AHEAD, len(order))):
+                    fetched += lines[order[place], 0]
+                    for j in range(0, width, 8):
+                        fetched += matrix[order[place], j]
             # Four sums keep the processor busy, in an order that never varies.
             z0 = z1 = z2 = z3 = 0.0
             for quarter in range(width // 4):
@@ -74,6 +80,7 @@ def dense_steps(
         else:  # and this one needs no division
             for j in range(width):
                 x[j] = shrink(x[j] - step * total[j], step, a[j], b[j], 0.0)
+    return fetched
 
 
 @kernel
@@ -92,10 +99,7 @@ def sparse_steps(
     batch: int,
     step: float,
 ) -> float:
-    """An entry's proximal steps wait until a row needs it.
-
-    The result only stops the compiler from dropping the early reads.
-    """
+    """An entry's proximal steps wait until a row needs it."""
     starts, columns, values = matrix
     kept, fetched, ridge = 1.0 if learns else 0.0, 0.0, table[2].max() if kinked else 0.0
     surprises, taken = np.zeros(batch), np.zeros(len(x), np.int64)
@@ -104,8 +108,8 @@ def sparse_steps(
     now = 0
     for first in range(0, len(order), batch):
         size = min(batch, len(order) - first)
-        if now % _AHEAD == 0:
-            for place in range(first, min(first + _AHEAD, len(order))):
+        if now % _SPARSE_AHEAD == 0:
+            for place in range(first, min(first + _SPARSE_AHEAD, len(order))):
                 i = order[place]
                 fetched += lines[i, 0]
                 for k in range(starts[i], starts[i + 1], 8):

@@ -64,7 +64,7 @@ class TunedPace(_WatchfulPace):
             self.step, self._unsafe = self.step / 2, self.step
             return False
         cosine, contraction = self._advance(there, value)
-        factor = min(2 ** (cosine - _AGREEMENT), 1.0 if contraction < 0.5 else math.inf)
+        factor = 1.0 if contraction < 0.5 else 2 ** (cosine - _AGREEMENT)  # quick enough as it is
         floor = min(self.step, _SHORTEST * self._first_step)
         self._unsafe *= 1.01  # the curvature that made it so may have been left behind
         ceiling = min(0.8 * self._unsafe, _LONGEST * self._first_step)
