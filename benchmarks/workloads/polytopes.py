@@ -277,7 +277,7 @@ WORKLOADS = [
         "nuclear_ball",
         "Completion in a nuclear ball, 300 × 400 of rank 5, a fifth seen",
         lambda: completion(300, 400, 5, 0.2),
-        [AUTO, BLENDED, *PROJECTING, VANILLA],
+        [AUTO, BLENDED, PROJECTING[0], VANILLA],  # acceleration only slows copt here
         100,
         patience=3,
     ),
