@@ -1,6 +1,7 @@
 """What a run returns."""
 
 import enum
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import attrs
@@ -79,7 +80,27 @@ class Result:
         """What to try next; empty once converged."""
         return ADVICE.get(self.status, "")
 
+    def plot(self, ax: Any = None, *, against: str = "iterations", label: str | None = None) -> Any:
+        """Draw the certificate at each check against "iterations" or "time", and return the axes."""
+        from proxkit.plots.convergence import plot_result
+
+        return plot_result(self, ax, against, label)
+
+    def to_frame(self, names: Iterable[object] | None = None) -> Any:
+        """`x` as a pandas data frame, with a row to each index of its first axis."""
+        from proxkit.plots.frames import solution_frame
+
+        return solution_frame(self.x, names)
+
     def __repr__(self) -> str:
+        return "\n".join(f"{name:<14}{text}" for name, text in self._summary())
+
+    def _repr_html_(self) -> str:
+        from proxkit.plots.html import html_table
+
+        return html_table("Result", (), self._summary())
+
+    def _summary(self) -> list[tuple[str, str]]:
         certificate = self.certificate
         claim = "optimal" if certificate.proves_optimality else "stationary"
         steps = f"{self.iterations} iteration{'s' * (self.iterations != 1)}"
@@ -92,4 +113,4 @@ class Result:
             "x": f"shape {tuple(self.x.shape)}, {self.x.dtype}",
             "advice": self.advice,
         }
-        return "\n".join(f"{name:<14}{text}" for name, text in rows.items() if text)
+        return [(name, text) for name, text in rows.items() if text]
