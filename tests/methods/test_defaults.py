@@ -187,7 +187,8 @@ def test_panoc_diverges_on_a_step_it_cannot_mend():
 def test_an_unbounded_problem_is_never_converged(method):
     slope = Smooth(lambda x: x[0] ** 2 - x[1], lambda x: np.array([2 * x[0], -1.0]))
     ramp = Smooth(np.sum, np.ones_like)
-    for term in (slope, ramp):
+    fading = Smooth(lambda x: -np.log1p(x).sum(), lambda x: -1 / (1 + x))
+    for term in (slope, ramp, fading):
         limit = 20 if method == "proximal_point" else 400
         result = quietly(pk.Problem(term), method, x0=[1.0, 0.0], max_iter=limit)
         assert not result.converged
