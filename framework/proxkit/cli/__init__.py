@@ -1,0 +1,72 @@
+"""The `proxkit` command. Each subcommand's module loads when it is used."""
+
+import importlib
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from proxkit.errors import ProxkitError, unknown
+
+# Each command's module and its line in the help, so that the help imports none of them.
+_COMMANDS = {
+    "solve": ("solve", "Solve a named problem on a data file, or a TOML file."),
+    "predict": ("predict", "Apply a saved result to the rows of another file."),
+    "path": ("path", "Solve a problem along a grid of lam."),
+    "compare": ("compare", "Run several algorithms on one problem."),
+    "list": ("browse", "List the registered terms, algorithms and problems."),
+    "describe": ("browse", "Show the formula and parameters behind a name."),
+    "check": ("check", "Test a term, operator or algorithm against its protocol."),
+    "homework": ("homework", "Hand out, grade and run the course's homeworks."),
+}
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(str(unknown("command", cmd_name, _COMMANDS)))
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name][0]}")
+        commands = (found for found in vars(module).values() if isinstance(found, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if hasattr(sys.stdout, "reconfigure"):  # formulas and names may not fit a console's codec
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # the reader has seen enough, and click ends quietly
+        except ProxkitError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from None
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
+        except MemoryError as error:
+            raise click.ClickException(f"Out of memory. {error}") from None
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="proxkit", prog_name="proxkit")
+def main() -> None:
+    """Composite optimisation with certificates.
+
+    \b
+    Example:
+      proxkit solve lasso data.csv --target y --set lam=0.25
+    """

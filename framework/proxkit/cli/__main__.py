@@ -1,0 +1,3 @@
+from proxkit.cli import main
+
+main(prog_name="proxkit")
