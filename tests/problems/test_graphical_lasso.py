@@ -53,6 +53,13 @@ def test_rescaling(size):
     np.testing.assert_allclose(size * scaled, plain, atol=1e-4)
 
 
+def test_a_method_without_duals_is_certified_too():
+    problem = pk.problem("graphical_lasso", sample_covariance(20, 8), 0.1)
+    result = pk.solve(problem, "fista")
+    assert result.certificate.kind == "duality gap"
+    assert result.value == pytest.approx(pk.solve(problem).value, abs=1e-7)
+
+
 def test_single_precision_and_one_variable():
     S = sample_covariance(20, 8)
     single = pk.solve(pk.problem("graphical_lasso", np.float32(S), 0.1)).x

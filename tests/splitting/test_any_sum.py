@@ -117,6 +117,39 @@ def test_a_linear_programme():
     assert_optimal(result, conic_minimum(cost @ w, [X @ w + np.abs(Y) >= 0]))
 
 
+def test_a_long_signal_under_a_sparse_map():
+    signal = np.repeat(RNG.standard_normal(10), 300) + RNG.standard_normal(3000)
+    differences = scipy.sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(2999, 3000))
+    fit = pk.objective("squared_distance", signal)
+    result = pk.solve(pk.Problem(fit, pk.compose(pk.prox("l1", 10.0), differences)))
+    np.testing.assert_allclose(result.x, pk.prox("tv1d", 10.0).prox(signal, 1.0), atol=1e-4)
+
+
+def test_deblurring_takes_two_quick_solves():
+    blur = pk.operator("convolution", np.ones((3, 3)) / 9, (24, 24))
+    seen = blur.apply(np.kron(np.eye(2), np.ones((12, 12)))) + 0.05 * RNG.standard_normal((24, 24))
+    variation = pk.compose(pk.prox("l1", 0.02), pk.operator("grid_gradient", (24, 24)))
+    problem = pk.Problem(pk.compose(pk.objective("squared_distance", seen), blur), variation)
+    assert_optimal(pk.solve(problem), pk.solve(problem, "primal_dual").value)
+
+
+def test_columns_of_very_uneven_lengths():
+    lengths, v = np.geomspace(1e-2, 1e2, 8), cp.Variable(8)
+    fit = pk.compose(pk.prox("l1", 1 / 30), X * lengths, -Y)
+    result = pk.solve(pk.Problem(fit, pk.prox("linf", 0.01), pk.compose(pk.prox("l1", 0.01), D)))
+    penalties = cp.norm_inf(v / lengths) + cp.norm1(D @ (v / lengths))
+    assert_optimal(result, conic_minimum(cp.norm1(X @ v - Y) / 30 + 0.01 * penalties))
+
+
+def test_a_nonconvex_penalty_behind_a_map():
+    steps = np.repeat([0.0, 5.0, 1.0], 10)
+    jumps = pk.compose(pk.prox("mcp", 0.5, 3.0), pk.operator("difference", (30,)))
+    noisy = steps + 0.1 * np.sin(np.arange(30))
+    result = pk.solve(pk.Problem(pk.objective("squared_distance", noisy), jumps))
+    means = np.repeat(noisy.reshape(3, 10).mean(axis=1), 10)  # large jumps are not shrunk
+    np.testing.assert_allclose(result.x, means, atol=1e-6)
+
+
 def test_a_barrier_under_constraints():
     A, w = X[:3], cp.Variable(8)
     terms = pk.prox("log_barrier"), pk.prox("affine", A, A.sum(axis=1)), pk.prox("l1_ball", 12.0)

@@ -33,7 +33,7 @@ class SplittingCertifier:
         self._smooth, self._nonsmooth = splitting.smooth, splitting.nonsmooth
         self._blocks = (*self._smooth, *self._nonsmooth)
         self._scales = Scales.shared(problem, start)
-        self._convex = problem.convex
+        self._convex, self._is_composite = problem.convex, problem.composite is not None
         self._has_objective = not all(is_indicator(block.term) for block in self._blocks)
         self._tol, self._eps = start.tol, epsilon(start.x)
         # The problem's own sizes count in this share, for when the cold start is nearly optimal.
@@ -56,12 +56,14 @@ class SplittingCertifier:
         """A pair for every block, smooth ones first; None if the state does not give them."""
         count, scales = len(self._smooth), self._scales
         splits, duals = state.splits or images[count:], state.duals
-        if not len(splits) == len(duals) == len(self._nonsmooth):
-            return None
         pairs = [
             Pair.through(block, y, value, y, None)
             for block, y, value in zip(self._smooth, images, values, strict=False)
         ]
+        if self._is_composite and not duals:  # the one penalty has the gradient to balance
+            duals = (-sum((pair.image for pair in pairs), 0 * state.x),)
+        if not len(splits) == len(duals) == len(self._nonsmooth):
+            return None
         size = norm(state.x)
         given = self._nonsmooth, scales.gains, images[count:], values[count:], splits, duals
         for block, gain, y, value, split, dual in zip(*given, strict=True):
@@ -122,7 +124,8 @@ class SplittingCertifier:
         changes = [cold - pair.value for cold, pair in zip(values, pairs, strict=True)]
         changes = [change for change in changes if math.isfinite(change)]
         gained = sum(changes) if feasible else sum(map(abs, changes))
-        return max(gained, self._share * self._scales.force * self._scales.length)
+        typical = self._share * self._scales.force * self._scales.length
+        return gained if gained > typical / 100 else typical
 
     def _dual_residual(self, pairs: Sequence[Pair]) -> float:
         """‖Σ Aᵢᵀuᵢ‖, relative to the objective's share of that sum."""

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -24,8 +24,9 @@ from proxkit_plugins.algorithms.splitting.common import (
     warm_duals,
     without_prox,
 )
-from proxkit_plugins.algorithms.splitting.multipliers import multiplier_steps
-from proxkit_plugins.algorithms.splitting.x_update import Plan
+
+if TYPE_CHECKING:
+    from proxkit_plugins.algorithms.splitting.x_update import Plan
 
 # Beyond this many split entries, mixing them costs more than cheap proxes do.
 _MIXED_ENTRIES = 30_000
@@ -60,7 +61,7 @@ class Admm:
         if problem.composite is not None:  # spare `auto` the plan, which may look at the data
             return Suitability(15, f"a split copy of x for {splitting.nonsmooth[0].name}")
         why = "the sum has no single prox, so it takes"
-        return Suitability(55, f"{why} {Plan.of(splitting).describe()}")
+        return Suitability(55, f"{why} {_plan(splitting).describe()}")
 
     def _wants(self, option: bool | None, by_default: bool = True) -> bool:
         return by_default and self.rho is None if option is None else option
@@ -84,7 +85,7 @@ class Admm:
     def _alternate(
         self, problem: Problem, splitting: Splitting, scales: Scales, start: Start
     ) -> Iterator[State]:
-        plan, report, x = Plan.of(splitting), Reporter(splitting), start.x
+        plan, report, x = _plan(splitting), Reporter(splitting), start.x
         blocks, convex = plan.split, problem.convex
         images = zs = [block.forward(x) for block in blocks]
         rhos = self._first_rhos(plan, scales, start)
@@ -119,17 +120,24 @@ class Admm:
                     rhos, us = rhos_next, [d / r for d, r in zip(duals, rhos_next, strict=True)]
                     update, anderson, vs = plan.update(rhos, start, scales), Anderson(rhos), None
 
-    def _first_rhos(self, plan: Plan, scales: Scales, start: Start) -> list[float]:
+    def _first_rhos(self, plan: "Plan", scales: Scales, start: Start) -> list[float]:
         if self.rho is not None:
             return [self.rho] * len(plan.split)
         return [first_rho(scales) / scales.gain(block) ** 2 for block in plan.split]
+
+
+def _plan(splitting: Splitting) -> "Plan":
+    # Imported late, like the polish: `auto` loads every algorithm, whatever the problem.
+    from proxkit_plugins.algorithms.splitting.x_update import Plan
+
+    return Plan.of(splitting)
 
 
 def _relaxed(alpha: float, image: Array, z: Array) -> Array:
     return image if alpha == 1 else z + alpha * (image - z)
 
 
-def _first_duals(plan: Plan, start: Start, zs: Sequence[Array]) -> list[Array]:
+def _first_duals(plan: "Plan", start: Start, zs: Sequence[Array]) -> list[Array]:
     if plan.folded is None:
         return warm_duals(start, zs)
     duals = warm_duals(start, [*zs[: plan.folded], start.x, *zs[plan.folded :]])
@@ -137,7 +145,7 @@ def _first_duals(plan: Plan, start: Start, zs: Sequence[Array]) -> list[Array]:
 
 
 def _by_term(
-    plan: Plan,
+    plan: "Plan",
     splitting: Splitting,
     x: Array,
     targets: Sequence[Array],
@@ -174,6 +182,8 @@ def _details(
 
 
 def _polished(splitting: Splitting, scales: Scales, state: State) -> Iterator[State]:
+    from proxkit_plugins.algorithms.splitting.multipliers import multiplier_steps
+
     report = Reporter(splitting)
     for now in multiplier_steps(splitting, scales, state.x_update, state.duals, state.rhos):
         us = [dual / rho for dual, rho in zip(now.duals, now.rhos, strict=True)]

@@ -44,6 +44,11 @@ def is_quadratic(block: Block) -> bool:
     return getattr(term, "quadratic", False) and supports(term, HasCurvature) and is_convex(term)
 
 
+def is_on_cpu(x: Array) -> bool:
+    """Whether compiled loops can reach the array without a transfer."""
+    return str(x.device) == "cpu"
+
+
 def listed(blocks: Iterable[Block]) -> str:
     return " and ".join(block.name for block in blocks)
 
@@ -130,7 +135,7 @@ class Balance:
         if not moved + pulled > 100 * eps * (norm(split) + norm(dual) / rho):
             return rho
         factor = self._factor(i, moved, pulled)
-        spread = eps**-0.3
+        spread = eps**-0.55
         return float(min(max(rho * factor, self._first[i] / spread), self._first[i] * spread))
 
     def _factor(self, i: int, moved: float, pulled: float) -> float:

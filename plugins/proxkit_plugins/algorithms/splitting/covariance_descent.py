@@ -6,14 +6,14 @@ from typing import Protocol
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, is_host, like, to_numpy
-from proxkit.calculus.eigenvalues import symmetric_part
+from proxkit.arrays import Array, like, to_numpy
 from proxkit.compiled import add_multiple, kernel
 from proxkit.errors import InputError
 from proxkit.model import Problem
 from proxkit.protocols import supports
 from proxkit.state import Start, State, Suitability, unsuited
 from proxkit.terms.kinks import Kinks
+from proxkit_plugins.algorithms.splitting.common import is_on_cpu
 
 
 class HasSampleCovariance(Protocol):
@@ -41,7 +41,7 @@ class CovarianceDescent:
         is_l1 = isinstance(kinks, Kinks) and kinks.below is kinks.above
         if not is_l1 or np.any(to_numpy(kinks.ridge)):
             return unsuited("its penalty must be a weighted ℓ1 norm")
-        score = 90 if is_host(composite.smooth.sample_covariance) else 10
+        score = 90 if is_on_cpu(composite.smooth.sample_covariance) else 10
         return Suitability(score, "a Gaussian likelihood with an ℓ1 penalty, solved by columns")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
@@ -51,7 +51,7 @@ class CovarianceDescent:
         # On a unit diagonal, one tolerance suits every column.
         deviations = np.sqrt(np.diagonal(S))
         units = np.outer(deviations, deviations)
-        S, bounds = S / units, symmetric_part(bounds) / units
+        S, bounds = S / units, _mirrored(bounds) / units
         precision = to_numpy(start.x) * units
         W = feasible_covariance(S, bounds, precision)
         if W is None:
@@ -64,10 +64,10 @@ class CovarianceDescent:
         diagonal, change = np.diagonal(precision).copy(), 0.1
         while True:
             change = _sweep(S, bounds, W, coefficients, diagonal, change, steps=30 * S.size)
-            precision = symmetric_part(0.0 - coefficients * diagonal[:, None])
+            precision = _mirrored(0.0 - coefficients * diagonal[:, None])
             np.fill_diagonal(precision, diagonal)
             if not _is_definite(precision):  # early on, the columns can disagree that much
-                precision = symmetric_part(np.linalg.inv(W))
+                precision = _mirrored(np.linalg.inv(W))
             x, dual = like(precision / units, start.x), like((W - S) * units, start.x)
             yield State(x, splits=(x,), duals=(dual,))
 
@@ -80,11 +80,15 @@ def feasible_covariance(S: Array, bounds: Array, precision: Array | None = None)
     if precision is not None and not _is_definite(precision):
         return None
     identity = np.eye(len(S))
-    change = -S if precision is None else symmetric_part(np.linalg.inv(precision)) - S
+    change = -S if precision is None else _mirrored(np.linalg.inv(precision)) - S
     change = np.where(bounds > 0, change, 0) * (1 - identity)
     excess = np.max(np.abs(change) / np.where(bounds > 0, bounds, 1))
     W: Array = S + change / max(excess, 1) + np.diag(np.diagonal(bounds))
     return W if _is_definite(W - 16 * len(S) * np.finfo(S.dtype).eps * identity) else None
+
+
+def _mirrored(matrix: Array) -> Array:
+    return (matrix + matrix.T) / 2
 
 
 def _is_definite(matrix: Array) -> bool:

@@ -7,14 +7,14 @@ from typing import Any, Protocol
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, is_host, like, to_numpy
+from proxkit.arrays import Array, like, to_numpy
 from proxkit.certificates.splitting_view import Splitting
 from proxkit.compiled import kernel
 from proxkit.linear.base import SolvesNormal
 from proxkit.model import Problem
 from proxkit.protocols import supports
 from proxkit.state import Start, State, Suitability, unsuited
-from proxkit_plugins.algorithms.splitting.common import Balance, is_quadratic, warm_duals
+from proxkit_plugins.algorithms.splitting.common import Balance, is_on_cpu, is_quadratic, warm_duals
 
 _RELAXATION = 1.8
 _SWEEPS = 8
@@ -59,7 +59,7 @@ class FusionAdmm:
         curvature = to_numpy(fit.term.curvature(like(np.zeros(problem.shape), _like(problem))))
         if not 0 < curvature.min() == curvature.max():
             return unsuited(f"{fit.name} does not bend alike in every entry")
-        pays = norms.operator.output_shape[0] >= _FEWEST_ROWS and is_host(_like(problem))
+        pays = norms.operator.output_shape[0] >= _FEWEST_ROWS and is_on_cpu(_like(problem))
         reason = f"a linear solve with {fit.name} for x, and a compiled prox for {norms.name}"
         return Suitability(80 if pays else 10, reason)
 

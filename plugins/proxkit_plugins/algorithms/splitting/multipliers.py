@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, epsilon, norm
+from proxkit.arrays import Array, epsilon, like, noise_like, norm
 from proxkit.certificates.splitting_view import Scales, Splitting
 from proxkit.terms.blocks import Block
 from proxkit_plugins.algorithms.splitting.common import total
@@ -33,6 +33,11 @@ class Envelope:
 
     def split(self, y: Array) -> Array:
         return self.block.term.prox(y + self.dual / self.rho, 1 / self.rho)
+
+    def extent(self, y: Array) -> float:
+        """The size of the numbers that the prox's argument is made of."""
+        offset = 0.0 if self.block.offset is None else norm(self.block.offset)
+        return norm(y) + offset + norm(self.dual) / self.rho
 
     def slope(self, y: Array) -> Array:
         return self.dual + self.rho * (y - self.split(y))
@@ -61,19 +66,23 @@ def multiplier_steps(
     """A limited number of rounds from ADMM's variables; fewer if Newton's method is not working."""
     blocks = splitting.nonsmooth
     smooth: list[Piece] = [Smooth(block) for block in splitting.smooth]
-    length = norm(x - scales.cold) or scales.length
-    newton = Newton(length, _metric([*splitting.smooth, *blocks], x))
+    # Sizes are measured with each unknown scaled by its column's length.
+    units = like(np.broadcast_to(_metric([*splitting.smooth, *blocks], x), x.shape) ** 0.5, x)
+    newton = Newton(norm(units * (x - scales.cold)) or scales.length, units)
+    probe = noise_like(tuple(x.shape), x)
+    gains = [norm(block.apply(probe / units)) / norm(probe) or 1.0 for block in blocks]
     boost, ceiling, failures, last = 3.0, epsilon(x) ** -0.45, 0, math.inf
     for _ in range(_ROUNDS):
         given = zip(blocks, duals, rhos, strict=True)
         envelopes = [Envelope(block, dual, boost * rho) for block, dual, rho in given]
-        points, taken = newton.steps([*smooth, *envelopes], x), 0
-        for now in _round(points, envelopes, scales.gains, 0.1 / math.sqrt(boost)):
+        points = ((at, slope / units) for at, slope in newton.steps([*smooth, *envelopes], x))
+        taken = 0
+        for now in _round(points, envelopes, gains, 0.1 / math.sqrt(boost)):
             yield now
             x, duals, taken = now.x, now.duals, taken + 1
         if taken == 0:
             return
-        parts = zip(now.images, now.splits, scales.gains, strict=True)
+        parts = zip(now.images, now.splits, gains, strict=True)
         primal = math.hypot(*(norm(y - z) / gain for y, z, gain in parts))
         if not now.solved:
             failures, boost = failures + 1, max(boost / 3, 1.0)
@@ -94,9 +103,8 @@ def _round(
 ) -> Iterator[Iterate]:
     """Newton steps until the gradient is this share of the change in the duals, or is noise."""
     rhos, smallest = [envelope.rho for envelope in envelopes], math.inf
-    stiffness = sum(rho * gain**2 for rho, gain in zip(rhos, gains, strict=True))
     for taken, (x, gradient) in enumerate(itertools.islice(points, _STEPS_A_ROUND)):
-        size, noise = norm(gradient), 10 * epsilon(x) * norm(x) * stiffness
+        size = norm(gradient)
         if not math.isfinite(size):
             return
         images = [envelope.block.forward(x) for envelope in envelopes]
@@ -104,6 +112,8 @@ def _round(
         changes = [rho * (y - z) for rho, y, z in zip(rhos, images, splits, strict=True)]
         duals = [e.dual + change for e, change in zip(envelopes, changes, strict=True)]
         change = math.hypot(*(gain * norm(c) for gain, c in zip(gains, changes, strict=True)))
+        parts = zip(envelopes, gains, images, strict=True)
+        noise = 10 * epsilon(x) * sum(e.rho * gain * e.extent(y) for e, gain, y in parts)
         solved = size <= share * change or smallest / 2 <= size <= noise
         yield Iterate(x, images, splits, duals, rhos, size, solved, max(size, change / 10) <= noise)
         if solved and taken:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 import attrs
-import numpy as np
 
-from proxkit.arrays import Array, dot, like, norm
+from proxkit.arrays import Array, dot, norm
 from proxkit.terms.blocks import Block
 from proxkit_plugins.algorithms.splitting.common import may_be_infinite, total
 from proxkit_plugins.algorithms.splitting.hessians import Bend, smooth_bend
@@ -46,11 +45,11 @@ def gradient_of(pieces: Sequence[Piece], slopes: Sequence[Array]) -> Array:
 class Newton:
     """Where the Hessian is singular, damping keeps a step within about `length`.
 
-    `metric` is a NumPy array of squared column lengths, with a mean of one.
+    That length is of `units` · x, so that it can allow for columns of uneven lengths.
     """
 
     length: float
-    metric: Array = 1.0
+    units: Array = 1.0
     _damping: float = 0.1
 
     def steps(self, pieces: Sequence[Piece], x: Array) -> Iterator[tuple[Array, Array]]:
@@ -79,10 +78,9 @@ class Newton:
             x, ys = x + step * direction, [y + step * d for y, d in zip(ys, moves, strict=True)]
 
     def _direction(self, bends: list[Bend], x: Array, gradient: Array) -> Array:
-        metric = like(np.broadcast_to(self.metric, x.shape).copy(), x)
-        shift = self._damping * norm(gradient / metric**0.5) / self.length
-        direction = -changing_solver([*bends, Bend(Block(None), shift * metric)], x)(gradient)
-        return direction if norm(direction) else -gradient / (shift * metric)
+        shift = self._damping * norm(gradient / self.units) / self.length * self.units**2
+        direction = -changing_solver([*bends, Bend(Block(None), shift)], x)(gradient)
+        return direction if norm(direction) else -gradient / shift
 
 
 def _line_search(slope_at: Callable[[float], float], first: float) -> float:
@@ -93,7 +91,7 @@ def _line_search(slope_at: Callable[[float], float], first: float) -> float:
     if not first < 0:
         return 0.0
     step, low, low_slope, high, high_slope = 1.0, 0.0, first, 1.0, math.nan
-    for trial in range(60):
+    for trial in range(30):
         slope = slope_at(step)
         if slope <= -0.01 * first and (trial == 0 or slope >= 0.2 * first):
             return step

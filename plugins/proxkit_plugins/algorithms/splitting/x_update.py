@@ -77,7 +77,7 @@ class Plan:
         if self.by_prox:
             return self._by_prox(rhos)
         if not self.is_linear:
-            return self._by_newton(rhos, Newton(scales.length))
+            return self._by_newton(rhos, scales)
         bends = [smooth_bend(block, block.forward(start.x)) for block in self.kept]
         bends += [Bend(block, rho) for block, rho in zip(self.split, rhos, strict=True)]
         solve = fixed_solver(bends, start.x, start.workspace.setdefault(Plan, {}))
@@ -107,13 +107,16 @@ class Plan:
 
         return update
 
-    def _by_newton(self, rhos: Sequence[float], newton: Newton) -> Update:
+    def _by_newton(self, rhos: Sequence[float], scales: Scales) -> Update:
+        newton = Newton(scales.length)
+
         def update(x: Array, images: Sequence[Array], targets: Sequence[Array]) -> Array:
             pieces: list[Piece] = [*map(Smooth, self.kept), *map(_Pull, self.split, rhos, targets)]
-            enough = None
+            sizes = [math.inf]
             for x, gradient in itertools.islice(newton.steps(pieces, x), 30):  # noqa: B020
-                enough = enough or max(1e-4 * norm(gradient), 8 * epsilon(x) * sum(rhos) * norm(x))
-                if norm(gradient) <= enough:
+                sizes.append(size := norm(gradient))
+                at_round_off = min(sizes[:-1]) / 2 < size < math.sqrt(epsilon(x)) * scales.force
+                if size <= 1e-4 * sizes[1] or at_round_off:
                     break
             return x
 
