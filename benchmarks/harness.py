@@ -83,8 +83,8 @@ def time_solver(solver: Solver, attempt, patience: float, hopeless: float, runs:
         seconds, accurate = attempt(setting)
         if accurate or seconds > patience:
             break
-    if not accurate:
-        return report.Timing(solver.name, own, False, seconds, setting, 1)
+    if solver.once or not accurate:
+        return report.Timing(solver.name, own, accurate, seconds, setting, 1)
     layouts = range(len(solver.layouts))
     if seconds > OUT_OF_THE_RACE * hopeless and not own:
         return report.Timing(solver.name, own, True, seconds, setting, 1)

@@ -41,6 +41,7 @@ class Solver:
     # For a solver in another process, `run` returns (answer, seconds) as that process timed it.
     times_itself: bool = False
     warm_up: bool = True  # False only where every run starts afresh anyway
+    once: bool = False  # a run of minutes is timed once, in its first layout
 
 
 def ours(run: Callable[[Any, Any], Any], settings: Sequence[Any] = tolerances(), **more: Any):

@@ -171,3 +171,29 @@ def test_sparse_data_is_never_made_dense():
         return pk.path(pk.problem("lasso", data, y, 1.0, intercept=True), [1e-4, 3e-5, 1e-5])
 
     assert extra_memory(solve) < 8 * 20_000 * 50_000 / 200
+
+
+@pytest.mark.parametrize(
+    ("name", "algorithm"),
+    [("lasso", "ista_backtracking"), ("lasso", "admm"), ("sparse_multinomial", "fista")],
+)
+def test_batched_runs_give_the_iterates_of_separate_ones(name, algorithm):
+    rng = np.random.default_rng(0)
+    wide, labels = rng.standard_normal((60, 9000)), rng.integers(3, size=60)
+    problem, options = (
+        pk.problem(name, wide, labels, 1.0, intercept=True),
+        {"tol": 0, "max_iter": 15},
+    )
+    path = pk.path(problem, [0.01, 0.2, 0.05, 9.0], algorithm, warm_start=False, **options)
+    for lam, result in zip(path.lams, path.results, strict=True):
+        alone = pk.solve(problem.with_lam(lam), algorithm, **options)
+        assert result.iterations == 15
+        assert np.abs(result.x - alone.x).max() < 1e-9
+
+
+def test_batched_runs_end_when_each_is_certified():
+    wide = np.random.default_rng(0).standard_normal((60, 9000))
+    problem = pk.problem("lasso", wide, wide[:, 0], 1.0)
+    path = pk.path(problem, [0.5, 0.2, 9.0], "fista", warm_start=False)
+    assert path.values == pytest.approx(pk.path(problem, path.lams).values)
+    assert len({result.iterations for result in path.results}) == 3

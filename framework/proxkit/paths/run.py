@@ -3,7 +3,7 @@
 import functools
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -48,7 +48,7 @@ def path(
     """Solve a problem at each of `lams`, from the largest down, and report in the order given.
 
     The other arguments are those of `solve`. `max_time` covers the whole path, and `max_iter` each
-    point. With `warm_start=False`, every point starts from `x0`.
+    point. With `warm_start=False`, every point starts from `x0`, and they advance as a batch.
     """
     limits = Limits(tol, max_iter, max_time, callback)
     warm, shown = as_flag("warm_start", warm_start), as_flag("progress", progress)
@@ -94,6 +94,7 @@ class _Tracer:
     ) -> None:
         self._unit, self._choice, self._start, self._limits = unit, choice, start, limits
         self._lams, self._show = lams, show
+        self._iterations = 0
         self._order = np.argsort(-lams, kind="stable")
         self._x = zeros((len(lams), *start.x.shape), start.x)
         self.sources: dict[int, Result | Callable[[Array], Result]] = {}
@@ -120,11 +121,27 @@ class _Tracer:
     def solve_the_rest(self, warm: bool) -> None:
         places = [place for place in self._order.tolist() if place not in self.sources]
         problems = (self._unit.with_lam(float(self._lams[place])) for place in places)
-        results = follow(problems, self._choice, self._start, self._limits, warm=warm)
-        for place, result in zip(places, results, strict=True):
+        results: Iterable[tuple[int, Result]]
+        if warm:
+            results = enumerate(follow(problems, self._choice, self._start, self._limits))
+        else:
+            from proxkit.paths.batch import advance_together
+
+            limits = attrs.evolve(self._limits, callback=self._watch)
+            results = advance_together(list(problems), self._choice, self._start, limits)
+        for position, result in results:
+            place = places[position]
             self._x[place, ...] = result.x
             self.sources[place] = attrs.evolve(result, x=self._x[place, ...])
             self._show_progress()
+
+    def _watch(self, state: State) -> object:
+        """The points of a batch end together, so its progress is counted in iterations."""
+        limits, self._iterations = self._limits, self._iterations + 1
+        if limits.tol == 0 and limits.max_iter:
+            done = self._iterations / (limits.max_iter * len(self._lams))
+            self._show(done, f"iteration {state.iteration}")
+        return limits.callback is not None and limits.callback(state)
 
     def _show_progress(self) -> None:
         self._show(len(self.sources) / len(self._lams), f"{len(self.sources)}/{len(self._lams)}")

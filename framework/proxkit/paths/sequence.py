@@ -11,11 +11,10 @@ from proxkit.state import Start, State
 
 
 def follow(
-    problems: Iterable[Problem], choice: Choice, start: Start, limits: Limits, *, warm: bool = True
+    problems: Iterable[Problem], choice: Choice, start: Start, limits: Limits
 ) -> Iterator[Result]:
-    """Each problem's result, from where the last one ended if `warm`, and else from `start`."""
+    """Each problem's result, starting from where the last one ended."""
     state = State(start.x, start.evaluation)
     for problem in problems:
-        result, ended = run(problem, choice, warm_start(problem, start, state), limits)
-        state = ended if warm else state
+        result, state = run(problem, choice, warm_start(problem, start, state), limits)
         yield result
