@@ -56,12 +56,45 @@ class Comparison(Mapping[str, Result]):
     def __len__(self) -> int:
         return len(self.results)
 
-    def __repr__(self) -> str:
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        against: str | None = None,
+        error: str = "value",
+        optimum: float | None = None,
+    ) -> Any:
+        """Draw each run's error against iterations and against time, and return the two axes.
+
+        Given one `ax`, or `against="iterations"` or `"time"`, it draws and returns one. The error
+        is "value", the distance from `optimum` or the best final value, or else "certificate".
+        """
+        from proxkit.plots.convergence import plot_comparison
+
+        return plot_comparison(self.results, ax, against, error, optimum)
+
+    def to_frame(self) -> Any:
+        """The table as a pandas data frame, with a row to each algorithm."""
+        from proxkit.plots.frames import comparison_frame
+
+        return comparison_frame(self.table)
+
+    def _repr_html_(self) -> str:
+        from proxkit.plots.html import html_table
+
+        header, *rows = self._cells()
+        return html_table("Comparison", header, rows)
+
+    def _cells(self) -> list[list[str]]:
         lines = [["algorithm", "status", "value", "time (s)", "iterations"]]
         lines[0] += ["gradient calls", "prox calls", "oracle calls"]
         for label, status, value, seconds, *counts in self.table:
             figures = [f"{value:.10g}", f"{seconds:.3g}", *(f"{n:.0f}" for n in counts)]
             lines.append([label, str(status), *figures])
+        return lines
+
+    def __repr__(self) -> str:
+        lines = self._cells()
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         sides = itertools.chain("<<", ">" * len(widths))
         layout = "  ".join(

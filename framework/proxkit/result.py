@@ -81,7 +81,7 @@ class Result:
         return ADVICE.get(self.status, "")
 
     def plot(self, ax: Any = None, *, against: str = "iterations", label: str | None = None) -> Any:
-        """Draw the certificate at each check against "iterations" or "time", and return the axes."""
+        """Draw each check's certificate against "iterations" or "time", and return the axes."""
         from proxkit.plots.convergence import plot_result
 
         return plot_result(self, ax, against, label)

@@ -27,7 +27,7 @@ def plot_result(result: "Result", ax: Any, against: str, label: str | None) -> A
         ax.axhline(result.tol, color="0.5", linestyle=":", linewidth=1)
         where = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
         ax.annotate("tol", (0, result.tol), (4, 3), color="0.4", **where)
-    ax.set_ylabel(result.certificate.kind)
+    ax.set_ylabel(f"{result.certificate.kind} (relative)")
     _name_the_runs(ax)
     return ax
 
