@@ -116,7 +116,7 @@ def pyproximal_primal_dual(Y, count):
 
     gradient = pylops.Gradient(Y.shape, kind="forward")
     fit, variation = pyproximal.L2(b=Y.ravel()), pyproximal.L21(ndim=2, sigma=TV_LAM)
-    step = 0.01
+    step = 7.5 / count  # tuned on this image: a longer run does best with a shorter step
     solve = pyproximal.optimization.primaldual.PrimalDual
     return solve(fit, variation, gradient, Y.ravel(), step, 1 / (8 * step), niter=count)
 
@@ -160,19 +160,19 @@ WORKLOADS = [
     ),
     Workload(
         "total_variation",
-        "Total-variation denoising, 512 × 512 (to 1e-5, as no peer reaches 1e-8 in minutes)",
+        "Total-variation denoising, 512 × 512 (to 1e-5)",
         2,
         noisy_digits,
         [
             ours(proxkit("tv_denoise", TV_LAM), tolerances(4)),
-            Solver("pyproximal primal-dual", pyproximal_primal_dual, iterations(200, 2000, 1.25)),
-            Solver("pyproximal TV", pyproximal_tv, iterations(350, 2000, 1.25), warm_up=False),
+            Solver("pyproximal primal-dual", pyproximal_primal_dual, iterations(250, 2000, 1.15)),
+            Solver("pyproximal TV", pyproximal_tv, iterations(440, 2000, 1.25), warm_up=False),
             Solver("scikit-image", scikit_image, iterations(2000, 20000, 1.5), warm_up=False),
         ],
         tv_objective,
         lambda Y: tv_objective(Y, Y),
-        ("pyproximal primal-dual", 1500),
-        accuracy=1e-5,
+        ("pyproximal primal-dual", 1200),
+        accuracy=1e-5,  # the peers already need seconds for this
         patience=6,
     ),
 ]

@@ -149,6 +149,13 @@ def test_an_offset_in_the_data_only_moves_the_answer():
     assert lifted.value == pytest.approx(plain.value, abs=1e-7)
 
 
+def test_the_fused_lasso_has_exact_zeros_and_exact_ties():
+    w = pk.solve(pk.problem("fused_lasso", np.eye(40), Y - 3, 0.02, 0.02)).x
+    exact = pk.prox("l1", 0.8).prox(pk.prox("tv1d", 0.8).prox(Y - 3, 1.0), 1.0)
+    np.testing.assert_array_equal(w == 0, exact == 0)
+    np.testing.assert_array_equal(np.diff(w) == 0, np.diff(exact) == 0)
+
+
 def test_robust_pca_recovers_both_parts():
     rng = np.random.default_rng(1)
     low = rng.standard_normal((40, 2)) @ rng.standard_normal((2, 40))

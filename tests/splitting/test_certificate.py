@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import proxkit as pk
+from random_sums import random_sum
 from truth import conic_minimum
 
 METHODS = ["admm", "douglas_rachford", "three_operator", "primal_dual"]
@@ -54,6 +55,12 @@ def test_an_optimum_at_the_origin(method, x0):
     norms = pk.Problem(pk.prox("l1", 1.0), pk.compose(pk.prox("l2", 1.0), X))
     result = pk.solve(norms, method, x0=x0)
     np.testing.assert_allclose(result.x, 0, atol=1e-9 * (1 if x0 is None else x0[0]))
+
+
+def test_an_optimal_value_of_zero_with_duals_of_zero():
+    problem, minimum, _ = random_sum(795, largest=40)
+    assert minimum == pytest.approx(0, abs=1e-9)
+    assert pk.solve(problem).value == pytest.approx(0, abs=1e-7)
 
 
 def test_a_far_start_and_a_constant_do_not_loosen_tol():

@@ -70,7 +70,7 @@ class SplittingCertifier:
             if not (supports(block.term, Prox) and y.shape == split.shape == dual.shape):
                 return None
             extent = max(norm(split), gain * self._share * scales.length)
-            pull = max(norm(dual), self._share * scales.force / gain) or 1.0
+            pull = max(norm(dual), scales.force / gain) or 1.0  # a dual may be mere noise
             step = extent / pull
             if not math.isfinite(step + pull):
                 return None

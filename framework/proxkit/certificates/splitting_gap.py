@@ -61,7 +61,8 @@ class Pair:
         there = 0.0 if is_indicator(term) else float(term.value(self.split))
         parts = [self.value, -there, -float(dot(self.dual, self.y - self.split))]
         parts = parts if sum(parts) >= 0 else [-part for part in parts]
-        return max(beyond_round_off(parts, epsilon(self.y)) - self.noise * norm(self.dual), 0.0)
+        gap = float(beyond_round_off(parts, epsilon(self.y)))
+        return max(gap - self.noise * norm(self.dual), 0.0)
 
     def gap_at(self, dual: Array) -> float:
         """The same for another dual, from the conjugate."""
@@ -74,7 +75,8 @@ class Pair:
             conjugate = 0.0
         else:
             return math.inf
-        return beyond_round_off([self.value, conjugate, -float(dot(dual, self.y))], epsilon(dual))
+        parts = [self.value, conjugate, -float(dot(dual, self.y))]
+        return float(beyond_round_off(parts, epsilon(dual)))
 
     def shrunk_gap(self, shrink: float) -> float:
         if shrink == 1 or is_indicator(self.block.term):

@@ -85,7 +85,7 @@ class Admm:
     def _alternate(
         self, problem: Problem, splitting: Splitting, scales: Scales, start: Start
     ) -> Iterator[State]:
-        plan, report, x = _plan(splitting), Reporter(splitting), start.x
+        plan, report, x = _plan(splitting), Reporter(splitting, self.rho is None), start.x
         blocks, convex = plan.split, problem.convex
         images = zs = [block.forward(x) for block in blocks]
         rhos = self._first_rhos(plan, scales, start)
@@ -184,7 +184,7 @@ def _details(
 def _polished(splitting: Splitting, scales: Scales, state: State) -> Iterator[State]:
     from proxkit_plugins.algorithms.splitting.multipliers import multiplier_steps
 
-    report = Reporter(splitting)
+    report = Reporter(splitting, exact_zeros=True)
     for now in multiplier_steps(splitting, scales, state.x_update, state.duals, state.rhos):
         us = [dual / rho for dual, rho in zip(now.duals, now.rhos, strict=True)]
         details = _details(now.x, now.images, now.splits, us, now.rhos, now.dual_residual)

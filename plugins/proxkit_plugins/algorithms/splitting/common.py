@@ -10,6 +10,7 @@ from proxkit.errors import InputError
 from proxkit.protocols import HasCurvature, HasLipschitz, Prox, is_convex, is_indicator, supports
 from proxkit.state import Start
 from proxkit.terms.blocks import Block
+from proxkit.terms.separable import is_entrywise, separates
 from proxkit.validate import as_positive
 
 
@@ -69,16 +70,32 @@ def reported_block(blocks: Sequence[Block]) -> int | None:
 class Reporter:
     """Picks the point that a state shows, out of x and its copies."""
 
-    def __init__(self, splitting: Splitting) -> None:
+    def __init__(self, splitting: Splitting, exact_zeros: bool = False) -> None:
+        """With `exact_zeros`, the point also takes the zeros of the other penalties' copies."""
         self._blocks = splitting.nonsmooth
         self._index = reported_block(self._blocks)
+        self._sparse = _zeroing(self._blocks, self._index) if exact_zeros else []
         self._barriers = [term for term in splitting.smooth_terms if may_be_infinite(term)]
 
     def __call__(self, x: Array, splits: Sequence[Array]) -> Array:
         if self._index is None:
             return x
         copy = self._blocks[self._index].backward(splits[self._index])
+        for i in self._sparse:
+            copy = namespace(copy).where(splits[i] == 0, splits[i], copy)
         return copy if all(math.isfinite(term.value(copy)) for term in self._barriers) else x
+
+
+def _zeroing(blocks: Sequence[Block], reported: int | None) -> list[int]:
+    """The other separable penalties on x, unless their zeros could break the reported set."""
+    if reported is None:
+        return []
+    own = blocks[reported].term
+    if is_indicator(own) and not is_entrywise(own):
+        return []
+    plain = [i for i, block in enumerate(blocks) if block.operator is block.offset is None]
+    penalties = [i for i in plain if i != reported and not is_indicator(blocks[i].term)]
+    return [i for i in penalties if separates(blocks[i].term)]
 
 
 def may_be_infinite(smooth: Any) -> bool:
