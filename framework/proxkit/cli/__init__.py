@@ -46,15 +46,20 @@ class _Root(click.Group):
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # the reader has seen enough, and click ends quietly
-        except ProxkitError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from None
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}") from None
-        except MemoryError as error:
-            raise click.ClickException(f"Out of memory. {error}") from None
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise  # click ends each of these in its own way
+        except Exception as error:
+            if ctx.params["traceback"]:
+                raise
+            raise click.ClickException(" ".join(_explained(error).splitlines())) from None
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, ProxkitError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return f"{type(error).__name__}: {error} (`proxkit --traceback ...` shows where.)"
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -63,7 +68,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="proxkit", prog_name="proxkit")
-def main() -> None:
+@click.option("--traceback", is_flag=True, help="Show where an error arose.")
+def main(traceback: bool) -> None:
     """Composite optimisation with certificates.
 
     \b

@@ -35,6 +35,7 @@ class Dataset(Mapping[str, Any]):
     entries: dict[str, Any]  # an array, or the error that says why there is none
     doubts: dict[str, str] = attrs.Factory(dict)  # why a column is no feature unless it is named
     has_header: bool = False
+    numbered: bool = False  # whether a number may stand for a name
 
     def __getitem__(self, name: str | int) -> Any:
         entry = self.entries[self.find(name)]
@@ -54,8 +55,11 @@ class Dataset(Mapping[str, Any]):
     def __repr__(self) -> str:
         return f"Dataset({self.path!r}, {self.format}: {', '.join(self)})"
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.array(), dtype=dtype, copy=copy)
+
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        return default if not self._matches(name) else self[name]
 
     @property
     def is_table(self) -> bool:
@@ -76,7 +80,7 @@ class Dataset(Mapping[str, Any]):
             return [name]
         wanted = folded(name)
         matches = [own for own in self if folded(own) == wanted]
-        if not matches and self.is_table and name.isdecimal() and int(name) > 0:
+        if not matches and self.numbered and name.isdecimal() and int(name) > 0:
             return list(self)[int(name) - 1 : int(name)]
         return matches
 
@@ -102,6 +106,11 @@ class Dataset(Mapping[str, Any]):
                 raise InputError(self.doubts[name])
         return np.array([self[name] for name in kept], dtype=np.float64).T
 
+    def part(self, names: Iterable[str] | None = None) -> Array:
+        """As `array`, but a single column is a vector, and may hold labels."""
+        kept = list(self) if names is None and len(self) == 1 else self.chosen(names)
+        return self[kept[0]] if len(kept) == 1 else self.array(kept)
+
     def split(
         self,
         target: str | Iterable[str] | None = None,
@@ -115,7 +124,7 @@ class Dataset(Mapping[str, Any]):
         if target is None and "y" not in self:
             raise InputError(f"{self.path}: name the target with --target, {self._among(self)}.")
         targets = [self.find(name) for name in _listed("y" if target is None else target)]
-        y = self[targets[0]] if len(targets) == 1 else self.array(targets)
+        y = self.part(targets)
         if features is not None and set(targets) & set(self.chosen(features)):
             raise InputError(f"{self.path}: the target cannot also be a feature.")
         X, names = self.features(features, [*_listed(drop), *targets], rows=np.shape(y)[:1])
@@ -140,7 +149,7 @@ class Dataset(Mapping[str, Any]):
         return X, self.column_names(X.shape[1])
 
     def polytope(self) -> dict[str, Array]:
-        """`A`, `b`, `E`, `d`, `lb` and `ub`, as far as the file has them: an LP oracle's arguments."""
+        """An LP oracle's `A`, `b`, `E`, `d`, `lb` and `ub`, as far as the file has them."""
         return {
             name: self[name] for name in ("A", "b", "E", "d", "lb", "ub") if name in self.entries
         }

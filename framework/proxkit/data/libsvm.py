@@ -22,7 +22,7 @@ def read_libsvm(source: Source) -> Dataset:
         raise _first_fault(source, content.splitlines()) from None
     if not len(y):
         raise source.error("it has no rows.")
-    source.limit_sides("its largest index", X.shape)
+    source.limit_vector("its largest index", X.shape[1] - 1)
     first = int(X.nnz > 0 and X.indices.min() > 0)
     shape = X.shape[0], X.shape[1] - first
     X = scipy.sparse.csr_array((X.data, X.indices - first, X.indptr), shape=shape)

@@ -27,8 +27,9 @@ def read_mat(source: Source) -> Dataset:
 
 def _variables(source: Source, file: Any) -> dict[str, Any]:
     declared = [entry for entry in scipy.io.whosmat(file) if not entry[0].startswith("__")]
-    for name, shape, _ in declared:
-        source.limit_sides(f"the variable {name!r}", shape or (1,))
+    for name, shape, kind in declared:
+        if kind in ("sparse", "logical"):  # the second may be sparse too
+            source.limit_vector(f"the variable {name!r}", max(shape))
     dense = (math.prod(shape) for _, shape, kind in declared if kind != "sparse")
     source.limit_entries("it", sum(dense))
     file.seek(0)

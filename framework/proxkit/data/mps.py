@@ -13,7 +13,10 @@ from proxkit.data.source import Source
 
 
 def read_mps(source: Source) -> Dataset:
-    """The polytope {A x ≤ b, E x = d, lb ≤ x ≤ ub}, and ⟨c, x⟩ + offset to minimise over it."""
+    """The polytope {A x ≤ b, E x = d, lb ≤ x ≤ ub}, and ⟨c, x⟩ + offset to minimise over it.
+
+    Where the file maximises, `sense` is −1, and `c` and `offset` are the file's negated.
+    """
     lp = _linear_program(source)
     stored = lp.a_matrix_.value_, lp.a_matrix_.index_, lp.a_matrix_.start_
     rows = scipy.sparse.csc_array(stored, shape=(lp.num_row_, lp.num_col_)).tocsr()
@@ -30,6 +33,7 @@ def read_mps(source: Source) -> Dataset:
         "ub": np.array(lp.col_upper_),
         "c": sign * np.array(lp.col_cost_),
         "offset": np.array(sign * lp.offset_),
+        "sense": np.array(sign),
         "names": np.array(lp.col_names_, dtype=str),
     }
     return Dataset(str(source.path), "mps", entries)

@@ -58,7 +58,7 @@ def _array(source: Source, what: str, file: IO[bytes]) -> Any:
 def _sparse(source: Source, dataset: Dataset) -> Any:
     import scipy.sparse
 
-    source.limit_sides("the sparse matrix", dataset["shape"].tolist())
+    source.limit_vector("the sparse matrix", int(dataset["shape"].max()))
     with source.binary() as file:
         matrix = scipy.sparse.load_npz(file)
     if hasattr(matrix, "check_format"):

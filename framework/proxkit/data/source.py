@@ -5,7 +5,7 @@ import gzip
 import io
 import lzma
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,8 +15,8 @@ from proxkit.errors import InputError
 from proxkit.validate import as_count, as_flag, checked
 
 MAX_ENTRIES = 250_000_000
-# A sparse matrix stores little, but solvers keep several dense vectors as long as its sides.
-_VECTORS_PER_SIDE = 10
+# Solvers keep about this many arrays as long as the variable, or as a side of a sparse matrix.
+_COPIES = 10
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
@@ -60,10 +60,10 @@ class Source:
         """Refuse a declared number of entries past the limit."""
         self._limit(f"{what} declares {entries:,} entries", entries, self.max_entries)
 
-    def limit_sides(self, what: str, shape: Iterable[int]) -> None:
-        """Refuse a sparse matrix with a side past the limit."""
-        side, most = max(shape), math.ceil(self.max_entries / _VECTORS_PER_SIDE)
-        self._limit(f"{what} declares {side:,} rows or columns", side, most)
+    def limit_vector(self, what: str, length: int) -> None:
+        """Refuse a variable, or a side of a sparse matrix, past its lower limit."""
+        most = math.ceil(self.max_entries / _COPIES)
+        self._limit(f"{what} declares a size of {length:,}", length, most)
 
     def limit_bytes(self) -> None:
         """Refuse a file that is larger, once decompressed, than the most entries in float64."""

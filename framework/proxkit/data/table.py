@@ -36,7 +36,8 @@ def read_table(source: Source) -> Dataset:
         elif layout.header and not headings[j]:
             cause = f"it has no name, as if it only numbered the rows. {leave_out}, or name it."
             doubts[name] = str(source.error(f"row {layout.header.first}, column {j + 1}: {cause}"))
-    return Dataset(str(source.path), "table", entries, doubts, layout.header is not None)
+    has_header = layout.header is not None
+    return Dataset(str(source.path), "table", entries, doubts, has_header, numbered=True)
 
 
 def _names(source: Source, layout: Layout, headings: list[str]) -> list[str]:

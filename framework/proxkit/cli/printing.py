@@ -1,0 +1,92 @@
+"""Tables for a terminal, the rows that show a solution, and the exit of an unconverged run."""
+
+import contextlib
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import click
+import numpy as np
+
+import proxkit as pk
+from proxkit.arrays import Array
+from proxkit.cli.binding import Binding
+
+UNCONVERGED = 3  # the exit code: 1 is for errors, and 2 for usage
+_MOST_ROWS, _MOST_COLUMNS = 60, 12
+_ADVICE = {
+    pk.Status.ITERATION_LIMIT: "Raise --max-iter, loosen --tol, or try another --algorithm.",
+    pk.Status.TIME_LIMIT: "Raise --max-time, or loosen --tol.",
+}
+
+
+def table(rows: Iterable[Sequence[Any]]) -> str:
+    """Aligned columns, with numbers to the right."""
+    cells = list(rows)
+    texts = [[_text(cell) for cell in row] for row in cells]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    sides = ["<" if isinstance(cell, str) else ">" for cell in cells[-1]]
+    lines = (
+        "  ".join(
+            f"{text:{side}{width}}" for text, side, width in zip(row, sides, widths, strict=True)
+        )
+        for row in texts
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell + 0.0:.8g}"
+    # A name from a file must not send commands to the terminal.
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(cell))
+
+
+def axis_names(binding: Binding, shape: tuple[int, ...]) -> tuple[list[Any], list[str]]:
+    """A name for each row of a variable and for each column of the rest, by default its number."""
+    count, width = shape[0], int(np.prod(shape[1:]))
+    rows = binding.names if len(binding.names) == count else range(1, count + 1)
+    if len(shape) == 1:
+        return list(rows), ["coefficient" if binding.model else "x"]
+    columns = binding.column_names if len(binding.column_names) == width else range(1, width + 1)
+    return list(rows), list(map(str, columns))
+
+
+def solution_rows(binding: Binding, x: Array) -> Iterator[list[Any]]:
+    names, columns = axis_names(binding, x.shape)
+    yield ["name", *columns]
+    yield from (
+        [name, *row] for name, row in zip(names, x.reshape(len(x), -1).tolist(), strict=True)
+    )
+
+
+def solution_table(binding: Binding, x: Array) -> str:
+    """All of a small solution, and of a large one the rows furthest from zero."""
+    header, *rows = (row[: _MOST_COLUMNS + 1] for row in solution_rows(binding, x))
+    sizes = np.abs(x.reshape(len(x), -1)).max(axis=1)
+    if len(rows) <= _MOST_ROWS and x[0].size <= _MOST_COLUMNS:
+        return table([header, *rows])
+    shown = [i for i in np.sort(np.argsort(-sizes, kind="stable")[:_MOST_ROWS]) if sizes[i]]
+    note = f"Shown: the largest {len(shown)} of {len(rows)} rows, of which {np.sum(sizes > 0)} are"
+    note += f" not zero{f', and {_MOST_COLUMNS} columns' * (x[0].size > _MOST_COLUMNS)}."
+    return f"{table([header, *(rows[i] for i in shown)])}\n{note} --json and --out give all of it."
+
+
+@contextlib.contextmanager
+def without_convergence_warnings() -> Iterator[None]:
+    """They advise in Python's terms; `exit_if_unconverged` does so in the command's."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pk.ConvergenceWarning)
+        yield
+
+
+def exit_if_unconverged(results: dict[str, pk.Result]) -> None:
+    failed = {label: result for label, result in results.items() if not result.converged}
+    for label, result in list(failed.items())[:5]:
+        evidence = f"{result.certificate.kind} {result.certificate.value:.1e}"
+        advice = _ADVICE.get(result.status, result.advice)
+        click.echo(f"Not converged: {label}: {result.status}, {evidence}. {advice}", err=True)
+    if len(failed) > 5:
+        click.echo(f"Not converged: {len(failed) - 5} more.", err=True)
+    if failed:
+        raise click.exceptions.Exit(UNCONVERGED)
