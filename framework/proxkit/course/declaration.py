@@ -10,6 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from proxkit.course.experiments import Experiment
 from proxkit.course.kit.comparisons import Close
 from proxkit.errors import InputError, PluginError, unknown
 from proxkit.registry import registry
@@ -32,8 +33,8 @@ class Case:
 class Exercise:
     """One function for a student to write.
 
-    `inputs(rng)` yields cases, or plain tuples of arguments. It runs with a public seed for the
-    visible test, and with the term's seed for the hidden one.
+    `inputs(rng)` yields cases, or plain tuples of arguments. It draws afresh for the starter's
+    tests, and from the term's seed for the grader's visible test and its hidden one.
 
     `compare(got, expected, inputs)` returns None for a right answer, or else what is wrong; its
     `inputs` maps each parameter to its value. `call(function, ...)` stands in for a plain call
@@ -91,15 +92,15 @@ class Observed:
 
     exercise: str
     inputs: dict[str, Any]
-    returned: Any
+    returned: Any  # None if it raised
+    passed: bool
     events: Any
 
 
 @attrs.frozen(eq=False)
 class Rule:
-    """A rule on how a file gets its answers. `broken` sees every call that returned."""
+    """A rule on how a file gets its answers. `broken` sees every call that returned or raised."""
 
-    name: str
     statement: str
     broken: Callable[[Sequence[Observed]], bool]
     costs: float = checked(as_positive, 1.0)  # the share of the file's score that is lost
@@ -147,7 +148,8 @@ class Homework:
     title: str
     introduction: str  # Markdown
     files: tuple[File, ...] = attrs.field(converter=tuple)
-    experiments: tuple[Any, ...] = attrs.field(default=(), converter=tuple)
+    experiments: tuple[Experiment, ...] = attrs.field(default=(), converter=tuple)
+    package: str = attrs.field(default="", kw_only=True)  # that declares it; `load` fills this in
 
     def __attrs_post_init__(self) -> None:
         _require_distinct(f"{self.name} needs files", [file.name for file in self.files])
@@ -162,7 +164,8 @@ def load(name: str) -> Homework:
     homework = registry.build("homework", name)
     if not isinstance(homework, Homework) or homework.name != name:
         raise PluginError(f"The homework {name!r} must build a `Homework` of that name.")
-    return homework
+    home = getattr(registry.load("homework", name), "__module__", "")
+    return attrs.evolve(homework, package=home.partition(".")[0])
 
 
 def _require_distinct(demand: str, names: list[str]) -> None:
