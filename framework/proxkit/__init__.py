@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from proxkit import calculus, screening
     from proxkit.comparison import Comparison, compare
     from proxkit.conformance import Report, check
-    from proxkit.data import load
+    from proxkit.data import Dataset, load
     from proxkit.paths import Path, path
 
 __version__ = "0.1.0"
@@ -30,6 +30,7 @@ __all__ = [
     "Certificate",
     "Comparison",
     "ConvergenceWarning",
+    "Dataset",
     "InputError",
     "Interrupted",
     "Kinks",
@@ -71,6 +72,7 @@ _LAZY = {
     "compare": "comparison",
     "Report": "conformance",
     "check": "conformance",
+    "Dataset": "data",
     "load": "data",
     "Path": "paths",
     "path": "paths",

@@ -10,7 +10,7 @@ import attrs
 from proxkit.arrays import Array, Scalar, Shape
 from proxkit.errors import InputError
 from proxkit.protocols import LMO, HasKinks, Objective, Prox, describe, is_convex, supports
-from proxkit.terms.compose import Composed
+from proxkit.terms.compose import Composed, is_fit
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.lam import has_lam, with_lam
 from proxkit.terms.total import smooth_sum
@@ -93,7 +93,7 @@ class Problem:
         penalties = self.nonsmooth_terms
         if all(supports(term, HasKinks) for term in penalties):
             penalties = tuple(term for term in self.terms if supports(term, HasKinks))
-        if not penalties and len(self.terms) == 2 and isinstance(self.terms[0], Composed):
+        if not penalties and len(self.terms) == 2 and is_fit(self.terms[0]):
             last = self.terms[1]
             if supports(last, Prox) and is_convex(last) and not isinstance(last, Composed):
                 penalties = (last,)

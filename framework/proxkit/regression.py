@@ -5,10 +5,9 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, Shape, namespace
-from proxkit.linear.intercept import with_ones
 from proxkit.model import Problem
 from proxkit.terms.compose import Composed
-from proxkit.terms.intercept import SparesLast
+from proxkit.terms.intercept import SparesLast, with_intercept
 from proxkit.validate import as_flag
 
 
@@ -20,11 +19,6 @@ def regression(fit: Composed, *penalties: Any, intercept: bool) -> Problem:
     fit = with_intercept(fit)
     assert fit.shape is not None
     return Problem(fit, *(sparing_last(penalty, fit.shape) for penalty in penalties))
-
-
-def with_intercept(fit: Composed) -> Composed:
-    """The same loss on X w[:-1] + w[-1]."""
-    return Composed(fit.inner, with_ones(fit.operator), fit.offset)
 
 
 def sparing_last(penalty: Any, shape: Shape) -> Any:

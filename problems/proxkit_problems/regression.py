@@ -5,20 +5,7 @@ from typing import Any
 import numpy as np
 
 import proxkit as pk
-from proxkit.linear.intercept import with_ones
-from proxkit.terms.compose import Composed
-from proxkit.terms.intercept import SparesLast
-from proxkit.validate import as_flag
-
-
-def regression(fit: Composed, *penalties: Any, intercept: bool) -> pk.Problem:
-    """fit + penalties. With `intercept`, w gains a last entry or row that is not penalised."""
-    problem = pk.Problem(fit, *penalties)
-    if not as_flag("intercept", intercept):
-        return problem
-    fit = Composed(fit.inner, with_ones(fit.operator), fit.offset)
-    assert fit.shape is not None
-    return pk.Problem(fit, *(SparesLast(penalty, fit.shape) for penalty in penalties))
+from proxkit.regression import regression
 
 
 def lasso(

@@ -14,7 +14,7 @@ from proxkit.model import Problem
 from proxkit.protocols import HasCurvature, supports
 from proxkit.starting import cold_start
 from proxkit.state import Start
-from proxkit.terms.compose import Composed
+from proxkit.terms.compose import is_fit, is_sharded
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.separable import unpenalised_entries
@@ -22,9 +22,9 @@ from proxkit.terms.separable import unpenalised_entries
 
 def can_form_hessian(term: Any, entries: int) -> bool:
     """Whether a Hessian block of this size costs little beside solving the problem."""
-    if not isinstance(term, Composed):
-        return False
-    return entries <= (2000 if supports(term.operator, HasColumns) else 20)
+    return is_fit(term) and entries <= (
+        2000 if is_sharded(term) or supports(term.operator, HasColumns) else 20
+    )
 
 
 class Reference:
@@ -76,7 +76,8 @@ class Reference:
     def column_norms(self, entries: Array) -> Array:
         """The length of the column of a composed term that each flat entry multiplies."""
         per_column = math.prod(self.cold.x.shape) // math.prod(self.cold.term.operator.input_shape)
-        return self._column_norms.of(entries // per_column)
+        term, columns = self.cold.term, entries // per_column
+        return term.column_norms[columns] if is_sharded(term) else self._column_norms.of(columns)
 
 
 def _newton_step(here: Evaluation, free: Array) -> Evaluation | None:
@@ -92,6 +93,6 @@ def _newton_step(here: Evaluation, free: Array) -> Evaluation | None:
         return None
     for length in 0.5 ** np.arange(30):
         there = here.at(here.x + like(length * step, here.x))
-        if there.value <= value - 0.1 * length * decrease + 8 * eps * abs(value):
+        if float(there.value) <= value - 0.1 * length * decrease + 8 * eps * abs(value):
             return there
     return None

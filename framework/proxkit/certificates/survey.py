@@ -11,7 +11,7 @@ from proxkit.certificates.reference import Reference
 from proxkit.linear.dense import DenseMatrix
 from proxkit.model import Problem
 from proxkit.state import Start
-from proxkit.terms.compose import Composed, is_stored_fit
+from proxkit.terms.compose import Composed, is_sharded, is_stored_fit
 from proxkit.terms.fit import beyond_round_off, loss_gap
 from proxkit.terms.kinks import Kinks
 
@@ -55,6 +55,8 @@ class Surveyor:
         if composite is None or not has_gap(composite) or not is_stored_fit(composite.smooth):
             return None
         fit, kinks = composite.smooth, composite.penalty
+        if is_sharded(fit):
+            return None
         if not (isinstance(kinks, Kinks) and x.ndim == 1 and getattr(fit.inner, "batched", False)):
             return None
         reference = Reference.shared(problem, start)

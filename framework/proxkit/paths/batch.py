@@ -1,15 +1,14 @@
 """Independent runs that advance together, so that their products with a matrix become one.
 
-Each run is the ordinary driver and algorithm, in a coroutine that is suspended whenever it needs
-a product. So every algorithm is batched, with its own steps, and none is written twice.
+Each run is the ordinary driver and algorithm, so every algorithm is batched, with its own steps,
+and none is written twice.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
-import greenlet
 import numpy as np
 
 from proxkit.arrays import Array
@@ -17,6 +16,8 @@ from proxkit.driver import Limits, run
 from proxkit.linear.dense import DenseMatrix
 from proxkit.linear.intercept import WithOnes
 from proxkit.model import Problem
+from proxkit.paths.sequence import follow
+from proxkit.rendezvous import ask, together
 from proxkit.result import Result
 from proxkit.selection import Choice
 from proxkit.starting import make_start
@@ -42,22 +43,23 @@ def advance_together(
 
     size = min(max(_BATCH_ENTRIES // math.prod(start.x.shape), 1), 256)
     for first in range(0, len(problems), size):
-        runs = [_Run(job(problem)) for problem in problems[first : first + size]]
-        requests = {place: coroutine.switch() for place, coroutine in enumerate(runs)}
-        while requests:
-            for place in [place for place in requests if runs[place].dead]:
-                yield first + place, requests.pop(place)
-            if requests:
-                # Runs that backtrack catch up before the rest take their next gradient.
-                kind = min(request.kind for request in requests.values())
-                served = [place for place, request in requests.items() if request.kind == kind]
-                answers = _products([requests[place] for place in served])
-                for place, answer in zip(served, answers, strict=True):
-                    requests[place] = runs[place].switch(answer)
+        for place, result in together([job(p) for p in problems[first : first + size]]):
+            yield first + place, result
 
 
-class _Run(greenlet.greenlet):
-    """A coroutine of a batch."""
+def follow_in_lanes(
+    problems: Sequence[Problem], choice: Choice, start: Start, limits: Limits
+) -> Iterator[tuple[int, Result]]:
+    """As `follow`, in stretches of the path that advance together and so share round trips."""
+    lanes = np.array_split(np.arange(len(problems)), math.isqrt(len(problems)) or 1)
+    followed = [
+        follow([problems[i] for i in lane], choice, attrs.evolve(start, workspace={}), limits)
+        for lane in lanes
+    ]
+    for depth in range(len(lanes[0])):
+        going = [i for i, lane in enumerate(lanes) if depth < len(lane)]
+        for place, result in together([followed[i].__next__ for i in going]):
+            yield int(lanes[going[place]][depth]), result
 
 
 @attrs.frozen
@@ -67,8 +69,17 @@ class _Request:
     argument: Array
 
     @property
-    def kind(self) -> tuple[bool, int, int]:
+    def kind(self) -> tuple[int, ...]:
+        # Runs that backtrack catch up before the rest take their next gradient.
         return self.transposed, id(self.matrix), self.argument.size
+
+    @classmethod
+    def serve(cls, requests: list[Self]) -> list[Array]:
+        matrix, arguments = requests[0].matrix, [request.argument for request in requests]
+        if len(requests) == 1:
+            plain = DenseMatrix(matrix)
+            return [(plain.adjoint if requests[0].transposed else plain.apply)(arguments[0])]
+        return _stacked(arguments, matrix) if requests[0].transposed else _images(matrix, arguments)
 
 
 @attrs.frozen(eq=False)
@@ -76,16 +87,10 @@ class _SharedMatrix(DenseMatrix):
     """A matrix that hands its products to the batch."""
 
     def _times(self, x: Array) -> Array:
-        return self._ask(False, x)
+        return ask(_Request(self.matrix, False, x))
 
     def _transpose_times(self, u: Array) -> Array:
-        return self._ask(True, u)
-
-    def _ask(self, transposed: bool, argument: Array) -> Array:
-        request, current = _Request(self.matrix, transposed, argument), greenlet.getcurrent()
-        if isinstance(current, _Run) and current.parent is not None:
-            return current.parent.switch(request)
-        return _products([request])[0]
+        return ask(_Request(self.matrix, True, u))
 
 
 def _shared(thing: Any) -> Any:
@@ -103,15 +108,6 @@ def _shared(thing: Any) -> Any:
     if part is None or (shared := _shared(getattr(thing, part))) is getattr(thing, part):
         return thing
     return attrs.evolve(thing, **{part: shared})
-
-
-def _products(requests: list[_Request]) -> list[Array]:
-    """The answers to requests of one kind, from one product."""
-    matrix, arguments = requests[0].matrix, [request.argument for request in requests]
-    if len(requests) == 1:
-        plain = DenseMatrix(matrix)
-        return [(plain.adjoint if requests[0].transposed else plain.apply)(arguments[0])]
-    return _stacked(arguments, matrix) if requests[0].transposed else _images(matrix, arguments)
 
 
 def _images(matrix: Array, points: list[Array]) -> list[Array]:

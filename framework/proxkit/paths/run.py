@@ -25,12 +25,15 @@ from proxkit.result import Record, Result, Status
 from proxkit.selection import Choice, choose
 from proxkit.starting import make_start, prepared
 from proxkit.state import Start, State
+from proxkit.tensors.entry import Call, takes_tensors
+from proxkit.terms.compose import is_sharded
 from proxkit.validate import as_flag, as_weights
 
 if TYPE_CHECKING:
     from proxkit.certificates.survey import Survey
 
 
+@takes_tensors(Call.path)
 def path(
     problem: Problem,
     lams: Any = None,
@@ -122,7 +125,11 @@ class _Tracer:
         places = [place for place in self._order.tolist() if place not in self.sources]
         problems = (self._unit.with_lam(float(self._lams[place])) for place in places)
         results: Iterable[tuple[int, Result]]
-        if warm:
+        if warm and any(map(is_sharded, self._unit.terms)):
+            from proxkit.paths.batch import follow_in_lanes
+
+            results = follow_in_lanes(list(problems), self._choice, self._start, self._limits)
+        elif warm:
             results = enumerate(follow(problems, self._choice, self._start, self._limits))
         else:
             from proxkit.paths.batch import advance_together
@@ -177,4 +184,4 @@ def _warn_of_failures(lams: Array, sources: dict[int, Any]) -> None:
         place, first = next(iter(failed.items()))
         count = f"{len(failed)} of {len(lams)} points ended unconverged"
         message = f"{count}, the first at lam = {lams[place]:.4g} ({first.status}). {first.advice}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)

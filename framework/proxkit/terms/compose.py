@@ -161,13 +161,22 @@ class Composed:
         return Composed(self.inner, self.operator.take_columns(columns), self.offset)
 
 
-def is_stored_fit(term: object) -> bool:
+def is_sharded(term: object) -> bool:
+    """Whether the term is a data fit whose rows lie elsewhere, and which offers only their sums."""
+    return getattr(term, "sharded", False)
+
+
+def is_fit(term: object) -> bool:
+    """Whether the term is an `inner` one on the image of an `operator`."""
+    return isinstance(term, Composed) or is_sharded(term)
+
+
+def is_stored_fit(term: Any) -> bool:
     """Whether the term is a loss of known curvature on a stored matrix."""
-    return (
-        isinstance(term, Composed)
-        and supports(term.inner, HasCurvature)
-        and supports(term.operator, HasColumns)
+    stored = is_sharded(term) or (
+        isinstance(term, Composed) and supports(term.operator, HasColumns)
     )
+    return stored and supports(term.inner, HasCurvature)
 
 
 def compose(term: Any, A: Any, offset: Any = None) -> Composed:

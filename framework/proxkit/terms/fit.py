@@ -7,10 +7,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Scalar, dot, epsilon, like, namespace, norm, to_numpy
+from proxkit.arrays import Array, Scalar, dot, epsilon, largest, like, namespace, norm, to_numpy
 from proxkit.linear.base import HasColumns
 from proxkit.linear.dense import DenseMatrix
-from proxkit.protocols import HasCoupling, HasCurvature, HasFenchelGap, supports
+from proxkit.protocols import HasCoupling, HasCurvature, HasFenchelGap, HasLipschitz, supports
 from proxkit.terms.evaluation import Evaluation
 
 
@@ -54,6 +54,19 @@ class FitEvaluation(Evaluation):
     @functools.cached_property
     def slope_norm(self) -> float:
         return norm(self.slopes)
+
+    @functools.cached_property
+    def flat_share(self) -> float:
+        """The share of the predictions at which the loss has no curvature."""
+        return float(np.mean(to_numpy(self.curvature) == 0))
+
+    def damped(self, share: float) -> "FitEvaluation":
+        """This point with a share of the loss's largest curvature added to every row's."""
+        loss = self.term.inner
+        bound = loss.lipschitz() if supports(loss, HasLipschitz) else largest(self.curvature) or 1.0
+        twin = self.handed_to(self.term, self.x)
+        twin.gradient, twin.curvature = self.gradient, self.curvature + float(share * bound)
+        return twin
 
     def extrapolated(self, previous: Evaluation, weight: float) -> Evaluation:
         """Predictions are linear in x, as is a quadratic's gradient: neither costs a product."""

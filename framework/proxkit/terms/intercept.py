@@ -1,4 +1,4 @@
-"""A penalty that leaves the variable's last entry or row alone."""
+"""An intercept: a last entry or row of the variable, which penalties leave alone."""
 
 import math
 from typing import Any
@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Scalar, Shape, namespace
+from proxkit.linear.intercept import with_ones
+from proxkit.terms.compose import Composed, is_sharded
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.separable import (
@@ -15,6 +17,13 @@ from proxkit.terms.separable import (
     separates,
     unpenalised_entries,
 )
+
+
+def with_intercept(fit: Any) -> Any:
+    """The data-fit term with a last entry or row of the variable added to every prediction."""
+    if is_sharded(fit):
+        return fit.with_intercept()
+    return Composed(fit.inner, with_ones(fit.operator), fit.offset)
 
 
 @attrs.frozen(eq=False)

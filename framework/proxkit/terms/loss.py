@@ -1,5 +1,6 @@
 """A loss on predictions, written once as its formulas for one row."""
 
+import functools
 from typing import Any, ClassVar, Self
 
 import attrs
@@ -7,9 +8,11 @@ import attrs
 from proxkit.arrays import Array, Scalar, Shape, like, namespace
 from proxkit.errors import InputError
 from proxkit.linear import as_operator
+from proxkit.linear.convert import as_dask_array, is_dask, is_out_of_core
 from proxkit.linear.dense import DenseMatrix
 from proxkit.terms.compose import Composed
 from proxkit.terms.forwarding import only_if
+from proxkit.terms.kinks import times
 from proxkit.validate import as_array, as_choice, as_weights
 
 
@@ -84,7 +87,7 @@ class RowLoss:
         return attrs.evolve(self, y=_rows_of(self.y, rows), weights=weights)
 
     def scaled(self, factor: float) -> Self:
-        return attrs.evolve(self, weights=factor * self.weights)
+        return attrs.evolve(self, weights=times(factor, self.weights))
 
 
 def _rows_of(array: Array, rows: Array) -> Array:
@@ -93,38 +96,56 @@ def _rows_of(array: Array, rows: Array) -> Array:
     return DenseMatrix(array).take_rows(rows).array()
 
 
-def as_targets(y: Any, ndim: tuple[int, ...] = (1, 2)) -> Array:
+def as_targets(y: Any, ndim: tuple[int, ...] = (1, 2), *, nonnegative: bool = False) -> Array:
     """Numeric targets, where a single column counts as a vector."""
-    targets = as_array("y", y, ndim=(1, 2))
+    check = functools.partial(as_weights if nonnegative else as_array, "y")
+    if is_dask(y):
+        from proxkit.sharded.targets import checked_lazily
+
+        targets = checked_lazily(as_dask_array(y), check)
+    else:
+        targets = check(y)
     if targets.ndim == 2 and targets.shape[1] == 1:
         targets = targets[:, 0]
     if targets.ndim not in ndim:
-        raise InputError(f"y must be a vector, but its shape is {tuple(targets.shape)}.")
+        wanted = "a vector or a matrix" if 2 in ndim else "a vector"
+        raise InputError(f"y must be {wanted}, but its shape is {tuple(targets.shape)}.")
     return targets
 
 
 def data_fit(
     loss: type[RowLoss], X: Any, y: Array, reduction: str, sample_weight: Any, **parameters: Any
-) -> Composed:
+) -> Any:
     """w → the mean or sum over rows of `loss` on X w, for targets that are already validated."""
-    operator = as_operator("X", X)
+    mean = as_choice("reduction", reduction, ("mean", "sum")) == "mean"
+    if is_out_of_core(X):
+        from proxkit.sharded.term import sharded_fit
+
+        return sharded_fit(
+            loss, as_dask_array(X), y, mean, as_dask_array(sample_weight), parameters
+        )
+    operator, y = as_operator("X", X), y.compute() if is_dask(y) else y
     rows = operator.output_shape[0]
     if y.shape[0] != rows:
         raise InputError(f"X has {rows} rows, but y has {y.shape[0]}.")
     template = getattr(operator, "template", None)
     y = y if template is None else like(y, template)
-    mean = as_choice("reduction", reduction, ("mean", "sum")) == "mean"
     if sample_weight is None:
         return Composed(loss(y, 1 / rows if mean else 1.0, **parameters), operator)
-    xp = namespace(y)
     weights = like(as_weights("sample_weight", sample_weight), y)
+    xp = namespace(weights)
     if tuple(weights.shape) != (rows,):
         shape = tuple(weights.shape)
         raise InputError(f"X has {rows} rows, but sample_weight has shape {shape}.")
     if not xp.any(weights > 0):
         raise InputError("sample_weight is zero for every row.")
     weights = weights / xp.sum(weights) if mean else weights
-    # A row without weight gets the least there is, since conjugates divide by it.
-    weights = xp.clip(weights, min=float(xp.finfo(y.dtype).smallest_normal))
-    weights = xp.reshape(weights, (rows,) + (1,) * (y.ndim - 1))
-    return Composed(loss(y, weights, **parameters), operator)
+    return Composed(loss(y, row_weights(weights, y), **parameters), operator)
+
+
+def row_weights(weights: Array, y: Array) -> Array:
+    """Weights that broadcast against y. None is quite zero, since conjugates divide by them."""
+    weights = like(weights, y)
+    xp = namespace(weights)
+    weights = weights + float(xp.finfo(weights.dtype).smallest_normal)
+    return xp.reshape(weights, (y.shape[0],) + (1,) * (y.ndim - 1))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array
+from proxkit.arrays import Array, Shape
 from proxkit.model import Problem
 from proxkit.protocols import HasUnpenalised, supports
 from proxkit.state import Suitability, unsuited
-from proxkit.terms.compose import Composed, is_stored_fit
+from proxkit.terms.compose import Composed, is_sharded, is_stored_fit
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.forward_backward import suits_composite
 from proxkit_plugins.algorithms.sparse.columns import Columns
@@ -34,7 +34,9 @@ class Block:
         self.whole, self.entries, self.shape = fit, entries, x.shape
         outputs = math.prod(x.shape[1:])
         self._columns, self.local = entries, np.arange(len(entries))
-        if outputs > 1:
+        if is_sharded(fit):  # a pass reads whole rows anyway, and so gives the whole gradient
+            self._columns, self.local = np.arange(len(x)), entries
+        elif outputs > 1:
             self._columns, places = np.unique(entries // outputs, return_inverse=True)
             self.local = places * outputs + entries % outputs
         self.fit = fit
@@ -57,6 +59,8 @@ class Block:
 
     def enter(self, here: FitEvaluation) -> FitEvaluation:
         """A point of the whole term as one of this block's."""
+        if self.fit is self.whole:
+            return here
         inside = here.handed_to(self.fit, here.x[self._columns])
         inside.gradient = here.gradient[self._columns]
         return inside
@@ -73,11 +77,17 @@ class Block:
         """The block's entries of an array shaped like its variable, as a new float64 vector."""
         return array.reshape(-1)[self.local].astype(np.float64, copy=False)
 
+    def spread(self, values: Array, shape: Shape) -> Array:
+        """An array of the block's variable's shape, zero but for these values at its entries."""
+        x = np.zeros(shape, self.fit.template.dtype)
+        x.reshape(-1)[self.local] = values
+        return x
+
     def moved(self, inside: FitEvaluation, values: Array) -> FitEvaluation:
         """The point that has these values at the block's entries."""
         x = inside.x.copy()
         x.reshape(-1)[self.local] = values
-        return FitEvaluation(self.fit, x)
+        return type(inside)(self.fit, x)
 
     def gram(self, inside: FitEvaluation) -> Array:
         """The Hessian at the block's entries, as last formed unless `forget_gram` was called."""

@@ -13,6 +13,7 @@ from proxkit.certificates.reference import Reference
 from proxkit.model import Problem
 from proxkit.protocols import HasLipschitz, HasScalarProx, is_convex, supports
 from proxkit.state import Start, State, Suitability, unsuited
+from proxkit.terms.compose import is_sharded
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.kinks import Kinks
 from proxkit_plugins.algorithms.forward_backward import composite_of
@@ -31,8 +32,12 @@ class CoordinateDescent:
     screening drops the entries that are sure to stay at zero.
     """
 
+    host_only = True
+
     def suitability(self, problem: Problem) -> Suitability:
         verdict = suits_stored_fit(problem, 40, "a loss on a matrix and an entrywise penalty")
+        if verdict.score and is_sharded(composite_of(problem).smooth):
+            return unsuited("it visits whole columns, and so would gather the rows on one machine")
         if verdict.score and not supports(composite_of(problem).penalty, HasScalarProx):
             return unsuited("it needs an entrywise penalty that offers `scalar_prox`")
         if verdict.score and len(problem.shape or ()) > 1:

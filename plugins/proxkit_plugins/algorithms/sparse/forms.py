@@ -1,11 +1,13 @@
 """A block's quadratic model, in the forms that different solvers take."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Shape
 from proxkit.linear.solve import pseudo_inverse
-from proxkit.terms.compose import Composed
+from proxkit.terms.compose import Composed, is_sharded
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.block import Block
 
@@ -51,10 +53,21 @@ class GramModel:
         return self.slope + self.gram @ (x - self.centre)
 
 
-def product_model(block: Block, at: FitEvaluation) -> Composed:
+def product_model(block: Block, at: FitEvaluation) -> Any:
     """The model as an objective of the block's values, through products with its columns."""
+    if is_sharded(block.fit):
+        return GramModel(_Hessian(block, at), block.values(at.x), block.values(at.gradient))
     columns = _BlockColumns(block, at.x.shape)
     return Composed(_Expansion(at), columns, -columns.apply(block.values(at.x)))
+
+
+@attrs.frozen
+class _Hessian:
+    block: Block
+    at: FitEvaluation
+
+    def __matmul__(self, values: Array) -> Array:
+        return self.block.values(self.at.hessian_times(self.block.spread(values, self.at.x.shape)))
 
 
 @attrs.frozen
@@ -63,9 +76,7 @@ class _BlockColumns:
     shape: Shape
 
     def apply(self, values: Array) -> Array:
-        x = np.zeros(self.shape, self.block.fit.template.dtype)
-        x.reshape(-1)[self.block.local] = values
-        return self.block.fit.operator.apply(x)
+        return self.block.fit.operator.apply(self.block.spread(values, self.shape))
 
     def adjoint(self, u: Array) -> Array:
         return self.block.values(self.block.fit.operator.adjoint(u))

@@ -10,6 +10,7 @@ from proxkit.arrays import Array, epsilon
 from proxkit.model import Problem
 from proxkit.protocols import HasScalarProx, is_convex, supports
 from proxkit.state import Start
+from proxkit.terms.compose import is_sharded
 from proxkit.terms.evaluation import evaluate
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.kinks import Kinks
@@ -42,7 +43,9 @@ class ModelSolver:
 
     def minimiser(self, block: Block, at: FitEvaluation, penalty: Any, reduction: float) -> Array:
         """The block's values at which the model's error has shrunk by about `reduction`."""
-        compiled = supports(penalty, HasScalarProx) and at.x.ndim == 1
+        if is_sharded(block.fit) and len(block.entries) <= LARGEST_GRAM:
+            return self._by_gram(block, at, penalty, reduction)
+        compiled = not is_sharded(block.fit) and supports(penalty, HasScalarProx) and at.x.ndim == 1
         budget = 2000 if len(block.entries) > LARGEST_GRAM else 0
         if not budget and self._columns_suffice and at.coupling is None:
             budget = _passes_before_gram(block, compiled)

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
-import numpy as np
 
 from proxkit.arrays import Array, epsilon
-from proxkit.protocols import HasLipschitz, supports
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.block import Block
 
@@ -36,7 +34,7 @@ class NewtonSteps:
         if block.fit.quadratic:
             return block.moved(here, minimiser(here))
         if self._damping is None:
-            self._damping = float(np.mean(here.curvature == 0)) / 2
+            self._damping = here.flat_share / 2
         x, gradient = block.values(here.x), block.values(here.gradient)
         penalised = float(penalty.value(x))
         before = float(here.value) + penalised
@@ -44,7 +42,7 @@ class NewtonSteps:
         for attempt in range(30):
             if fresh or attempt:
                 block.forget_gram()
-            goal = minimiser(self._damped(here))
+            goal = minimiser(here.damped(max(self._damping, 1e-12)) if self._damping else here)
             trial = full = block.moved(here, goal)
             promised = min(float(gradient @ (goal - x) + penalty.value(goal)) - penalised, 0.0)
             # Between two points, a nonconvex penalty may be higher than at either.
@@ -58,16 +56,6 @@ class NewtonSteps:
                     return trial
             self._damping = max(10 * self._damping, 1e-3)
         return here
-
-    def _damped(self, here: FitEvaluation) -> FitEvaluation:
-        if not self._damping:
-            return here
-        loss = here.term.inner
-        bound = loss.lipschitz() if supports(loss, HasLipschitz) else here.curvature.max() or 1.0
-        damped = here.handed_to(here.term, here.x)
-        damped.gradient = here.gradient
-        damped.curvature = here.curvature + float(max(self._damping, 1e-12) * bound)
-        return damped
 
 
 def _between(start: FitEvaluation, end: FitEvaluation, share: float) -> FitEvaluation:

@@ -22,6 +22,7 @@ class ProxNewton:
     """y ← argmin ⟨∇f(x), y − x⟩ + ½(y − x)ᵀ∇²f(x)(y − x) + g(y), then a line search towards y."""
 
     max_iter = 500
+    host_only = True
 
     def suitability(self, problem: Problem) -> Suitability:
         small = problem.shape is not None and math.prod(problem.shape) <= 150

@@ -35,6 +35,7 @@ class WorkingSet:
     """Rank entries by |x − prox(x − t·∇f(x))|, and take a proximal Newton step on the top ones."""
 
     max_iter = 1000
+    host_only = True
 
     def suitability(self, problem: Problem) -> Suitability:
         verdict = suits_stored_fit(problem, 90, "a loss on a matrix and a separable penalty")

@@ -1,0 +1,111 @@
+"""Where shards live, and how to add up a function over them."""
+
+import functools
+import operator
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+from proxkit.arrays import Array
+from proxkit.errors import InputError
+from proxkit.linear.convert import is_dask
+
+# From a shard's parts of X, y and the weights, to a list of addends.
+Task: TypeAlias = Callable[..., list[Any]]
+
+_BAND_ENTRIES = 1 << 21
+_FAN_IN = 16
+
+
+def split_rows(X: Any, y: Any, weights: Any) -> "DaskRows | MappedRows":
+    """The rows of the data in shards. `weights` may be None."""
+    for name, array in (("X", X), ("y", y), ("sample_weight", weights)):
+        refuse_unknown_chunks(name, array)
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"X must be a nonempty matrix, but its shape is {X.shape}.")
+    if y.shape[0] != X.shape[0]:
+        raise InputError(f"X has {X.shape[0]} rows, but y has {y.shape[0]}.")
+    if weights is not None and weights.shape != X.shape[:1]:
+        raise InputError(f"X has {X.shape[0]} rows, but sample_weight has shape {weights.shape}.")
+    if is_dask(X):
+        return DaskRows.of(X, y, weights)
+    return MappedRows(X, np.asarray(y), None if weights is None else np.asarray(weights))
+
+
+def refuse_unknown_chunks(name: str, array: Any) -> None:
+    """Rows cannot be matched up until it is known how many each chunk has."""
+    if array is not None and np.isnan(array.shape).any():
+        advice = f"Call {name}.compute_chunk_sizes(), or to_dask_array(lengths=True)"
+        raise InputError(f"{name} has chunks of unknown size. {advice}.")
+
+
+def _add(*answers: list[Any]) -> list[Any]:
+    return [functools.reduce(operator.add, addends) for addends in zip(*answers, strict=True)]
+
+
+def in_shard(first_row: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function`'s result, with the row that its error names counted from the top of the data."""
+    try:
+        return function(*arguments)
+    except InputError as error:
+        moved = re.sub(r"(?<=\[)\d+", lambda row: str(int(row[0]) + first_row), str(error), count=1)
+        raise InputError(moved) from None
+
+
+@attrs.frozen(eq=False)
+class MappedRows:
+    """Bands of a memory map, each read and converted in turn."""
+
+    X: Array
+    y: Array
+    weights: Array | None
+
+    def total(self, task: Task) -> list[Any]:
+        height = max(_BAND_ENTRIES // self.X.shape[1], 1)
+
+        def answer(top: int) -> list[Any]:
+            parts = (
+                None if a is None else a[top : top + height] for a in (self.X, self.y, self.weights)
+            )
+            return in_shard(top, task, *parts)
+
+        return functools.reduce(_add, map(answer, range(0, self.X.shape[0], height)))
+
+
+@attrs.frozen(eq=False)
+class DaskRows:
+    """The chunks of a Dask array, with y and the weights cut to match."""
+
+    shards: tuple[tuple[Any, ...], ...]  # first row, then the delayed X, y and weights
+    arrays: tuple[Any, ...]  # the workers keep their chunks only while these are alive
+
+    @classmethod
+    def of(cls, X: Any, y: Any, weights: Any) -> "DaskRows":
+        import dask.array
+
+        heights = tuple(height for height in X.chunks[0] if height)
+
+        def cut(array: Any) -> Any:
+            chunks = (heights, *array.shape[1:])
+            return array.rechunk(chunks) if is_dask(array) else dask.array.from_array(array, chunks)
+
+        # X stays as its owner left it: held by the workers, or read again on each pass.
+        arrays = cut(X), *(None if a is None else cut(a).persist() for a in (y, weights))
+        parts = ([None] * len(heights) if a is None else a.to_delayed().ravel() for a in arrays)
+        tops = np.cumsum((0, *heights[:-1])).tolist()
+        return cls(tuple(zip(tops, *parts, strict=True)), arrays)
+
+    def total(self, task: Task) -> list[Any]:
+        """One round trip. The order of the sum is fixed, so a lost worker changes no digit."""
+        import dask
+
+        shared = dask.delayed(task, pure=False, traverse=False)
+        run, add = (dask.delayed(function, pure=False) for function in (in_shard, _add))
+        level = [run(top, shared, *parts) for top, *parts in self.shards]
+        while len(level) > 1:
+            level = [add(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        answers: list[Any] = level[0].compute(optimize_graph=False)
+        return answers
