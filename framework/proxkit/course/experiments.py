@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array
+from proxkit.course.experiments_bar import Bar
 from proxkit.course.experiments_data import Digits, Material
 from proxkit.errors import InputError
-from proxkit.course.experiments_bar import Bar
 
 Size = TypeVar("Size")
 
@@ -38,10 +38,12 @@ class Claim:
         with np.errstate(invalid="ignore"):
             margins = (bounds - values) / np.clip(np.abs(bounds), 1.0, np.finfo(float).max)
         worst = np.argmin(margins)  # a NaN comes first, and fails
-        evidence = f"{values.flat[worst]:.6g} against a bound of {bounds.flat[worst]:.6g}"
+        margin = margins.flat[worst]
+        relation = "≤" if margin >= 0 else "≈" if margin >= -tol else "is not at most"
+        evidence = f"{values.flat[worst]:.6g} {relation} {bounds.flat[worst]:.6g}"
         if values.size > 1:
             evidence = f"the tightest of {values.size:,} comparisons is {evidence}"
-        return cls(statement, margins.flat[worst] >= -tol, evidence)
+        return cls(statement, margin >= -tol, evidence)
 
 
 def _paired(first: Any, second: Any) -> tuple[Array, Array]:

@@ -33,8 +33,11 @@ def _drawn(formula: str) -> str:
     from matplotlib.textpath import TextPath
 
     font = FontProperties(family="STIXGeneral", math_fontfamily="stix")
+    # Mathtext pads these superscripts as if they were operators.
+    source = " ".join(formula.split()).replace(r"^\top", r"^{\mathsf{T}}")
+    source = re.sub(r"\^([*+])", r"^{\\!\1\\!}", source)
     try:
-        outline = TextPath((0, 0), f"${' '.join(formula.split())}$", _SIZE, font)
+        outline = TextPath((0, 0), f"${source}$", _SIZE, font)
     except ValueError:
         return _code(formula)
     letters = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}

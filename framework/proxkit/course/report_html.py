@@ -89,7 +89,9 @@ def page(name: str, summary: str, facts: str, sections: Sequence[Section]) -> st
     """The whole document."""
     claims = [claim for section in sections for claim in section.claims]
     stopped = sum(bool(section.error) for section in sections)
-    verdict = _tally(claims) + (f"; {stopped} of the experiments stopped early." if stopped else ".")
+    verdict = _tally(claims) + (
+        f"; {stopped} of the experiments stopped early." if stopped else "."
+    )
     contents, bodies = [], []
     for number, section in enumerate(sections, 1):
         title, tally = typeset(section.title), _tally(section.claims)
