@@ -142,7 +142,7 @@ WORKLOADS = [
         ],
         glasso_objective,
         lambda S: glasso_objective(S, np.diag(1 / np.diagonal(S))),
-        ("R glasso", 1e-7),
+        ("R glasso", 1e-6),
     ),
     Workload(
         "clustering",

@@ -137,7 +137,7 @@ class SplittingCertifier:
             return residual
         # A short column has a small residual however wrong its coefficient is.
         sizes: Array = sum(
-            lengths * max(norm(pairs[i].dual), self._share * scale / lengths.max())
+            lengths * max(norm(pairs[i].dual), scale / lengths.max())
             for i, lengths in self._columns.items()
         )
         errors = np.abs(to_numpy(total)).reshape(len(sizes), -1).max(axis=1)

@@ -29,7 +29,7 @@ class Pair:
     y: Array
     value: float
     split: Array
-    dual: Array
+    from_prox: Array | None  # the dual, unless it is a gradient
     step: float | None = None  # of the prox that made the pair; None for a gradient
     noise: float = 0.0  # the round-off in y
 
@@ -39,7 +39,7 @@ class Pair:
     ) -> "Pair":
         """The pair that the prox, or with no step the gradient, gives at v."""
         if step is None:
-            return cls(block, y, value, v, block.term.gradient(v))
+            return cls(block, y, value, v, None)
         split = block.term.prox(v, step)
         return cls(block, y, value, split, (v - split) / step, step, noise)
 
@@ -47,6 +47,11 @@ class Pair:
         """The pair as if x were shifted."""
         v = self.split + self.block.apply(shift) + (self.step or 0.0) * self.dual
         return Pair.through(self.block, self.y, self.value, v, self.step, self.noise)
+
+    @functools.cached_property
+    def dual(self) -> Array:
+        # A gradient can be costly, and the term that balances the others never needs its own.
+        return self.block.term.gradient(self.split) if self.from_prox is None else self.from_prox
 
     @functools.cached_property
     def image(self) -> Array:

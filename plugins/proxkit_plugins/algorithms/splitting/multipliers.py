@@ -77,7 +77,7 @@ def multiplier_steps(
         envelopes = [Envelope(block, dual, boost * rho) for block, dual, rho in given]
         points = ((at, slope / units) for at, slope in newton.steps([*smooth, *envelopes], x))
         taken = 0
-        for now in _round(points, envelopes, gains, 0.1 / math.sqrt(boost)):
+        for now in _round(points, envelopes, gains, 0.1 / math.sqrt(max(boost, 1.0))):
             yield now
             x, duals, taken = now.x, now.duals, taken + 1
         if taken == 0:
@@ -85,11 +85,11 @@ def multiplier_steps(
         parts = zip(now.images, now.splits, gains, strict=True)
         primal = math.hypot(*(norm(y - z) / gain for y, z, gain in parts))
         if not now.solved:
-            failures, boost = failures + 1, max(boost / 3, 1.0)
+            failures, boost = failures + 1, boost / 3
             if failures > _FAILURES:
                 return
         elif now.at_round_off:
-            boost = max(boost / 10, 1.0)  # ρ multiplies the round-off in the duals
+            boost = max(boost / 10, 1e-3)  # ρ multiplies the round-off in the duals
         elif primal > last / 30:
             boost = min(boost * (10 if taken <= 4 else 4), ceiling)
         last = primal
