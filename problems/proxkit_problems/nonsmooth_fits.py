@@ -6,12 +6,13 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array, largest, like, to_numpy, zeros
+from proxkit.linear import as_operator
+from proxkit.regression import regression
 from proxkit.terms.compose import Composed
 from proxkit.terms.loss import as_targets
 from proxkit.validate import as_nonnegative
 from proxkit_plugins.prox.parameters import as_fraction
 from proxkit_problems.grids import falling_from
-from proxkit_problems.regression import regression
 
 
 def fused_lasso(
@@ -24,6 +25,7 @@ def fused_lasso(
     intercept: bool = False,
 ) -> pk.Problem:
     """‖X w − y‖² / (2n) + lam · Σ |wᵢ₊₁ − wᵢ| + sparsity · ‖w‖₁."""
+    X = as_operator("X", X)
     fit = pk.objective("least_squares", X, as_targets(y, (1,)), sample_weight=sample_weight)
     shrinks = [pk.prox("l1", sparsity)] if as_nonnegative("sparsity", sparsity) else []
     problem = regression(fit, *shrinks, pk.prox("tv1d", lam), intercept=intercept)
@@ -44,6 +46,7 @@ def quantile_regression(
 ) -> pk.Problem:
     """mean max(q·r, (q − 1)·r) + lam‖w‖₁, where r = y − X w and q is `quantile`."""
     q = as_fraction("quantile", quantile, strict=True)
+    X = as_operator("X", X)
     fit = pk.objective("least_squares", X, as_targets(y, (1,)), sample_weight=sample_weight)
     shares, y = _shares(fit), fit.inner.y
     loss = pk.prox("pinball", 1.0, 1 - q, like(shares, y))
@@ -59,6 +62,7 @@ def svm(
     X: Any, y: Any, lam: float, *, sample_weight: Any = None, intercept: bool = False
 ) -> pk.Problem:
     """mean max(0, 1 − y·X w) + (lam/2)‖w‖², for any two labels."""
+    X = as_operator("X", X)
     fit = pk.objective("squared_hinge", X, y, sample_weight=sample_weight)
     signs, shares = fit.inner.y, like(_shares(fit), fit.inner.y)
     loss = pk.prox("hinge", 1.0, signs, shares)

@@ -45,11 +45,6 @@ def is_quadratic(block: Block) -> bool:
     return getattr(term, "quadratic", False) and supports(term, HasCurvature) and is_convex(term)
 
 
-def is_on_cpu(x: Array) -> bool:
-    """Whether compiled loops can reach the array without a transfer."""
-    return str(x.device) == "cpu"
-
-
 def listed(blocks: Iterable[Block]) -> str:
     return " and ".join(block.name for block in blocks)
 

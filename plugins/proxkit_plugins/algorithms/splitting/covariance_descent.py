@@ -13,7 +13,6 @@ from proxkit.model import Problem
 from proxkit.protocols import supports
 from proxkit.state import Start, State, Suitability, unsuited
 from proxkit.terms.kinks import Kinks
-from proxkit_plugins.algorithms.splitting.common import is_on_cpu
 
 
 class HasSampleCovariance(Protocol):
@@ -32,6 +31,7 @@ class CovarianceDescent:
     """
 
     max_iter = 5000
+    host_only = True
 
     def suitability(self, problem: Problem) -> Suitability:
         composite = problem.composite
@@ -41,8 +41,7 @@ class CovarianceDescent:
         is_l1 = isinstance(kinks, Kinks) and kinks.below is kinks.above
         if not is_l1 or np.any(to_numpy(kinks.ridge)):
             return unsuited("its penalty must be a weighted ℓ1 norm")
-        score = 90 if is_on_cpu(composite.smooth.sample_covariance) else 10
-        return Suitability(score, "a Gaussian likelihood with an ℓ1 penalty, solved by columns")
+        return Suitability(90, "a Gaussian likelihood with an ℓ1 penalty, solved by columns")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         assert problem.composite is not None

@@ -14,7 +14,7 @@ from proxkit.linear.base import SolvesNormal
 from proxkit.model import Problem
 from proxkit.protocols import supports
 from proxkit.state import Start, State, Suitability, unsuited
-from proxkit_plugins.algorithms.splitting.common import Balance, is_on_cpu, is_quadratic, warm_duals
+from proxkit_plugins.algorithms.splitting.common import Balance, is_quadratic, warm_duals
 
 _RELAXATION = 1.8
 _SWEEPS = 8
@@ -45,6 +45,7 @@ class FusionAdmm:
     """
 
     max_iter = 5000
+    host_only = True
 
     def suitability(self, problem: Problem) -> Suitability:
         splitting = Splitting.of(problem)
@@ -59,7 +60,7 @@ class FusionAdmm:
         curvature = to_numpy(fit.term.curvature(like(np.zeros(problem.shape), _like(problem))))
         if not 0 < curvature.min() == curvature.max():
             return unsuited(f"{fit.name} does not bend alike in every entry")
-        pays = norms.operator.output_shape[0] >= _FEWEST_ROWS and is_on_cpu(_like(problem))
+        pays = norms.operator.output_shape[0] >= _FEWEST_ROWS
         reason = f"a linear solve with {fit.name} for x, and a compiled prox for {norms.name}"
         return Suitability(80 if pays else 10, reason)
 
