@@ -40,7 +40,7 @@ def client():
 
 @pytest.fixture
 def on_cluster(client):
-    with client.as_current(), dask.config.set(scheduler=client):
+    with client.as_current(), dask.config.set(scheduler="distributed"):
         yield client
 
 
@@ -73,7 +73,7 @@ def test_a_killed_worker_changes_no_digit(on_cluster, name):
             psutil.Process(min(before)).kill()
 
     assert np.array_equal(pk.solve(sharded, callback=kill).x, calm.x)
-    on_cluster.wait_for_workers(2)
+    on_cluster.wait_for_workers(2, timeout=60)
     assert set(on_cluster.run(os.getpid).values()) != before
 
 
