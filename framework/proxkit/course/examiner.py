@@ -1,5 +1,6 @@
 """Putting one file of a submission through its tests."""
 
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ class Examiner:
     root: Path
     limits: Limits
     barred: tuple[str, ...]
+    cancelled: threading.Event
     unusable: str | None = None  # why no trial can run
     _child: Child | None = None
     _spent: float = 0.0
@@ -55,6 +57,8 @@ class Examiner:
         deadline = self._spent + seconds * (1 if self._spent < _PATIENCE * seconds else _HURRIED)
         name, passed, faults = test.exercise.name, 0, []
         for trial in test.trials:
+            if self.cancelled.is_set():
+                break
             deadline += 0.0 if name in self._stuck else self._import()
             if obstacle := self.unusable or self._stuck.get(name):
                 faults.append(obstacle)

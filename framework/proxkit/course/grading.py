@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -44,19 +45,22 @@ class Grader:
         """The grade of the submission in `folder`. Raises `GraderFault` if there can be none."""
         if not folder.is_dir():
             raise InputError(f"The submission {folder} is not a folder.")
-        began = time.monotonic()
+        began, cancelled, files = time.monotonic(), threading.Event(), self.homework.files
         with ThreadPoolExecutor(self.jobs) as pool:
-            by_file = list(pool.map(lambda file: self._marks(file, folder), self.homework.files))
+            try:
+                by_file = list(pool.map(lambda file: self._marks(file, folder, cancelled), files))
+            finally:
+                cancelled.set()  # after Ctrl-C or a fault, the other files need not finish
         return Grade(tuple(mark for marks in by_file for mark in marks), time.monotonic() - began)
 
-    def _marks(self, file: File, folder: Path) -> list[Mark]:
+    def _marks(self, file: File, folder: Path, cancelled: threading.Event) -> list[Mark]:
         source, unusable = locate(folder, file.name), None
         if source is None:
             unusable = f"{file.name} is missing. Hand in a file, not a link, of exactly that name."
         elif source.stat().st_size > LARGEST_FILE:
             source, unusable = None, f"{file.name} is larger than {LARGEST_FILE // 2**20} MB."
         with scratch_copy(file, source, account(self.limits.user)) as root:
-            examiner = Examiner(file, root, self.limits, self.barred, unusable)
+            examiner = Examiner(file, root, self.limits, self.barred, cancelled, unusable)
             return examiner.marks(self.tests[file.name])
 
 

@@ -94,7 +94,7 @@ def fault_results(cause: str) -> dict[str, Any]:
 
 
 def gradebook(homework: Homework, grades: Iterable[tuple[str, Grade | str]]) -> list[list[Any]]:
-    """Headings, then a row for each student's grade or for the grader's fault that prevented one."""
+    """Headings, then each student's grade, or the grader's fault that prevented one."""
     columns: list[tuple[str, str | None]] = [(file.name, None) for file in homework.files]
     columns += [(file.name, e.name) for file in homework.files for e in file.exercises]
     headings = [f"{file}: {exercise}" if exercise else file for file, exercise in columns]

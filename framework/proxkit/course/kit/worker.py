@@ -66,7 +66,8 @@ class _Session:
             _limit(resource.RLIMIT_NPROC, job["processes"])
         sys.path += [entry for entry in job["path"] if entry not in sys.path]
         sys.meta_path.insert(0, _Barrier(job["barred"]))
-        site.setquit()
+        for define_builtin in (site.setquit, site.sethelper, site.setcopyright):
+            define_builtin()  # Python started without `site`, and gurobipy wants `help`
         exec(job["imports"], {})
         self.custom = importlib.import_module(f"{__package__}.custom")
         self.perform = importlib.import_module(f"{__package__}.trials").perform

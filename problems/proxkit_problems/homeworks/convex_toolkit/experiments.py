@@ -94,7 +94,7 @@ def frank_wolfe(lab: Lab) -> Findings:
     problem = pk.Problem(pk.objective("function", f, gradient), region)
     yield (
         r"The function $f(x) = \sum \sqrt{1 + (x_i - c_i)^2}$ is 1-smooth. The set has four "
-        r"variables, three inequalities, an equation and a box, whose diagonal $D$ bounds its width."
+        r"variables, three inequalities, an equation and a box with a diagonal of $D$."
     )
     points = references.textbook_frank_wolfe(problem, x0, lab.size(300, 3000))[1:]
     steps, optimum = np.arange(1, len(points) + 1), pk.solve(problem, tol=1e-10).value

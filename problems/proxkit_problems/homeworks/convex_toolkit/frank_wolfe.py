@@ -11,7 +11,6 @@ from proxkit.arrays import Array
 from proxkit.course import Case, Exercise, File, mismatch, numbers
 from proxkit_problems.homeworks.convex_toolkit import references, solver_rules
 from proxkit_problems.homeworks.convex_toolkit.polytopes import Polytope, polytopes
-from proxkit_problems.homeworks.convex_toolkit.references import violation
 from proxkit_problems.homeworks.convex_toolkit.samples import between, normal
 
 
@@ -31,9 +30,10 @@ def as_good_a_vertex(got: Any, expected: Any, inputs: dict[str, Any]) -> str | N
     s = numbers(got)
     if s is None or s.shape != expected.shape or not np.isfinite(s).all():
         return f"the result should be a vector of {len(expected)} finite numbers"
-    parts = (inputs[name] for name in ("A", "b", "E", "d", "lb", "ub"))
-    if (miss := violation(s, *parts)) > 1e-5:
-        return f"the result misses a constraint by {miss:.3g}"
+    for rows, low, high in (("A", "", "b"), ("E", "d", "d"), ("", "lb", "ub")):
+        image = s if inputs.get(rows) is None else inputs[rows] @ s
+        if mismatch(image, np.clip(image, inputs.get(low), inputs[high]), atol=1e-5):
+            return f"the result breaks a constraint of {rows or 'lb or ub'}"
     return mismatch(inputs["grad"] @ s, inputs["grad"] @ expected, atol=1e-5, name="its cost")
 
 
