@@ -148,7 +148,8 @@ def supports(thing: object, capability: type[T]) -> TypeGuard[T]:
 
     Unlike `isinstance`, this honours members that a wrapper offers only when its inner term does.
     """
-    for member in _members(capability):  # noqa: SIM110 (a generator would triple the cost)
+    members = _members(capability)  # type: ignore[arg-type]
+    for member in members:  # noqa: SIM110 (a generator would triple the cost)
         if getattr(thing, member, None) is None:
             return False
     return True

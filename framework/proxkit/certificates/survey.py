@@ -63,6 +63,7 @@ class Surveyor:
         if len(reference.free) > _MOST_FREE_ENTRIES or not _grows_with_lam(problem, kinks):
             return None
         below, above, _ = kinks.flat(x.shape)
+        reach: tuple[Array | float, ...]
         if isinstance(kinks.above, float) and kinks.above == kinks.below > 0:
             reach = (1 / kinks.above,) * 2
         elif np.count_nonzero(np.minimum(below, above) == 0) > len(reference.free):

@@ -19,7 +19,7 @@ class _FirstOrder(NamedTuple):
     squared_slopes: float
     curvature: float
     flat: int
-    count: int
+    entries: int
 
 
 class ShardedEvaluation(FitEvaluation):
@@ -52,11 +52,11 @@ class ShardedEvaluation(FitEvaluation):
 
     @functools.cached_property
     def mean_curvature(self) -> float:
-        return self._first_order.curvature / self._first_order.count
+        return self._first_order.curvature / self._first_order.entries
 
     @functools.cached_property
     def flat_share(self) -> float:
-        return self._first_order.flat / self._first_order.count
+        return self._first_order.flat / self._first_order.entries
 
     def extrapolated(self, previous: Evaluation, weight: float) -> Evaluation:
         return Evaluation.extrapolated(self, previous, weight)

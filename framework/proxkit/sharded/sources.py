@@ -70,9 +70,10 @@ class MappedRows:
             parts = (
                 None if a is None else a[top : top + height] for a in (self.X, self.y, self.weights)
             )
-            return in_shard(top, task, *parts)
+            return list(in_shard(top, task, *parts))
 
-        return functools.reduce(_add, map(answer, range(0, self.X.shape[0], height)))
+        sums: list[Any] = functools.reduce(_add, map(answer, range(0, len(self.X), height)))
+        return sums
 
 
 @attrs.frozen(eq=False)

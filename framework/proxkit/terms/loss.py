@@ -1,7 +1,7 @@
 """A loss on predictions, written once as its formulas for one row."""
 
 import functools
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import attrs
 
@@ -14,6 +14,9 @@ from proxkit.terms.compose import Composed
 from proxkit.terms.forwarding import only_if
 from proxkit.terms.kinks import times
 from proxkit.validate import as_array, as_choice, as_weights
+
+# A `Composed` term, or one that offers the same sums over rows which lie elsewhere.
+DataFit: TypeAlias = Any
 
 
 @attrs.frozen(eq=False)
@@ -115,7 +118,7 @@ def as_targets(y: Any, ndim: tuple[int, ...] = (1, 2), *, nonnegative: bool = Fa
 
 def data_fit(
     loss: type[RowLoss], X: Any, y: Array, reduction: str, sample_weight: Any, **parameters: Any
-) -> Any:
+) -> DataFit:
     """w → the mean or sum over rows of `loss` on X w, for targets that are already validated."""
     mean = as_choice("reduction", reduction, ("mean", "sum")) == "mean"
     if is_out_of_core(X):

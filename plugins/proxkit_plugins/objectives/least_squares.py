@@ -6,8 +6,7 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, Scalar, namespace
-from proxkit.terms.compose import Composed
-from proxkit.terms.loss import RowLoss, as_targets, data_fit
+from proxkit.terms.loss import DataFit, RowLoss, as_targets, data_fit
 
 
 def _slope(z: float, y: float, unused: float) -> float:
@@ -44,8 +43,6 @@ class Squared(RowLoss):
         return (v + pull * self.y) / (1 + pull)
 
 
-def least_squares(
-    X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None
-) -> Composed:
+def least_squares(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> DataFit:
     """‖X w − y‖² / (2n). `y` may be a matrix, and a single column counts as a vector."""
     return data_fit(Squared, X, as_targets(y), reduction, sample_weight)

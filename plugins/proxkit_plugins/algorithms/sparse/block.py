@@ -32,6 +32,7 @@ class Block:
 
     def __init__(self, fit: Composed, x: Array, entries: Array) -> None:
         self.whole, self.entries, self.shape = fit, entries, x.shape
+        self._dtype = x.dtype
         outputs = math.prod(x.shape[1:])
         self._columns, self.local = entries, np.arange(len(entries))
         if is_sharded(fit):  # a pass reads whole rows anyway, and so gives the whole gradient
@@ -43,7 +44,7 @@ class Block:
         self.holds_others = False
         if len(self._columns) < len(x):
             self.fit = fit.take_columns(self._columns)
-            self.holds_others = np.count_nonzero(x) > np.count_nonzero(x[self._columns])
+            self.holds_others = bool(np.count_nonzero(x) > np.count_nonzero(x[self._columns]))
         if self.holds_others:
             others = x.copy()
             others[self._columns] = 0
@@ -79,7 +80,7 @@ class Block:
 
     def spread(self, values: Array, shape: Shape) -> Array:
         """An array of the block's variable's shape, zero but for these values at its entries."""
-        x = np.zeros(shape, self.fit.template.dtype)
+        x = np.zeros(shape, self._dtype)
         x.reshape(-1)[self.local] = values
         return x
 

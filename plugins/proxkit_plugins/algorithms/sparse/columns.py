@@ -21,10 +21,14 @@ class Columns:
     def of(cls, operator: Any) -> "Columns":
         matrix = operator.array()
         if is_sparse(matrix):
-            rows = np.require(matrix.indices, np.int32, "CW")
-            return cls(matrix.indptr.astype(np.int64), rows, np.require(matrix.data, float, "CW"))
+            rows = np.require(matrix.indices, np.int32, ("C", "W"))
+            return cls(
+                matrix.indptr.astype(np.int64), rows, np.require(matrix.data, float, ("C", "W"))
+            )
         starts = np.arange(matrix.shape[1] + 1) * matrix.shape[0]
-        return cls(starts, np.zeros(0, np.int32), np.require(matrix.T, float, "CW").reshape(-1))
+        return cls(
+            starts, np.zeros(0, np.int32), np.require(matrix.T, float, ("C", "W")).reshape(-1)
+        )
 
 
 @subroutine

@@ -76,7 +76,10 @@ def _screen(problem: Problem, start: Start) -> Callable[[FitEvaluation], Array] 
         return None
     from proxkit.screening import gradient_reach, provably_zero
 
-    gap, reach = DualityGap(kinks, Reference.shared(problem, start)), gradient_reach(fit)
+    gap, reach = (
+        DualityGap(kinks, Reference.shared(problem, start)),
+        gradient_reach(composite.smooth),
+    )
 
     def discarded(at: FitEvaluation) -> Array:
         # Twice the radius covers every later iterate as well, so the sweeps stay the textbook's.

@@ -147,7 +147,7 @@ class _Ranking:
         wanting = np.flatnonzero((scores > 0) & ~kept)
         if len(wanting) > room:
             wanting = wanting[np.argpartition(scores[wanting], -room)[-room:]]
-        self.is_settled = settled = 20 * len(wanting) <= np.count_nonzero(kept)
+        self.is_settled = settled = 20 * len(wanting) <= int(np.count_nonzero(kept))
         kept[wanting if kept.any() or len(wanting) else 0] = True
         entries = np.flatnonzero(kept if labels is None else kept[labels])
         return entries, _reduction(here, progress, tol, settled)
