@@ -6,8 +6,7 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, Scalar, namespace
-from proxkit.terms.compose import Composed
-from proxkit.terms.loss import RowLoss, as_targets, data_fit
+from proxkit.terms.loss import DataFit, RowLoss, as_targets, data_fit
 from proxkit.validate import as_positive, checked
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless
 
@@ -56,6 +55,6 @@ def _slope(z: float, y: float, delta: float) -> float:
 
 def huber(
     X: Any, y: Any, delta: float = 1.0, *, reduction: str = "mean", sample_weight: Any = None
-) -> Composed:
+) -> DataFit:
     """The mean of r²/2 for |r| ≤ delta, else delta·(|r| − delta/2), with r = X w − y."""
     return data_fit(Huber, X, as_targets(y), reduction, sample_weight, delta=delta)

@@ -1,6 +1,8 @@
 """Class labels, as numbers, text or booleans, turned into the targets that losses use."""
 
+import functools
 import numbers
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -8,8 +10,11 @@ import numpy as np
 
 from proxkit.arrays import Array, to_numpy
 from proxkit.errors import InputError
+from proxkit.linear.convert import is_dask
 from proxkit.terms.loss import RowLoss
 from proxkit.validate import as_floats, refuse_entries
+
+Encoder = Callable[[Any], tuple[Array, Array]]
 
 
 @attrs.frozen(eq=False)
@@ -19,6 +24,19 @@ class LabelLoss(RowLoss):
     classes: Array
 
 
+def _also_on_dask(encode: Encoder) -> Encoder:
+    @functools.wraps(encode)
+    def encode_any(y: Any) -> tuple[Array, Array]:
+        if not is_dask(y):
+            return encode(y)
+        from proxkit.sharded.targets import encoded_lazily
+
+        return encoded_lazily(y, encode)
+
+    return encode_any
+
+
+@_also_on_dask
 def as_signs(y: Any) -> tuple[Array, Array]:
     """−1 for the smaller of two labels and +1 for the larger, and the two labels."""
     labels = _as_labels(y)
@@ -31,6 +49,7 @@ def as_signs(y: Any) -> tuple[Array, Array]:
     return np.where(labels == classes[1], 1.0, -1.0), classes
 
 
+@_also_on_dask
 def as_one_hot(y: Any) -> tuple[Array, Array]:
     """A matrix with a column for each sorted label and a one in each row, and those labels."""
     labels = _as_labels(y)

@@ -8,8 +8,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, epsilon, namespace
-from proxkit.terms.compose import Composed
-from proxkit.terms.loss import data_fit
+from proxkit.terms.loss import DataFit, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless, x_log_x
 from proxkit_plugins.objectives.labels import LabelLoss, as_signs
 
@@ -47,7 +46,7 @@ def _slope(z: float, y: float, unused: float) -> float:
     return -y / (1 + math.exp(min(y * z, 700.0)))
 
 
-def logistic(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> Composed:
+def logistic(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> DataFit:
     """The mean of log(1 + exp(−yᵢ·xᵢw)). `y` holds any two labels, the larger being +1."""
     signs, classes = as_signs(y)
     return data_fit(Logistic, X, signs, reduction, sample_weight, classes=classes)

@@ -5,8 +5,7 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, namespace
-from proxkit.terms.compose import Composed
-from proxkit.terms.loss import data_fit
+from proxkit.terms.loss import DataFit, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless, x_log_x
 from proxkit_plugins.objectives.labels import LabelLoss, as_one_hot
 
@@ -56,7 +55,7 @@ def _row_sums(matrix: Array) -> Array:
     return matrix @ ones
 
 
-def multinomial(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> Composed:
+def multinomial(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> DataFit:
     """The mean of logsumexp(xᵢB) − (xᵢB)[yᵢ]. B has a column for each sorted label."""
     one_hot, classes = as_one_hot(y)
     return data_fit(Multinomial, X, one_hot, reduction, sample_weight, classes=classes)

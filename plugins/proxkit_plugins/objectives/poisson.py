@@ -8,15 +8,18 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, namespace
-from proxkit.terms.compose import Composed
-from proxkit.terms.loss import RowLoss, as_targets, data_fit
-from proxkit.validate import refuse_entries
+from proxkit.terms.loss import DataFit, RowLoss, as_targets, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless, x_log_x
 
 
 @attrs.frozen(eq=False)
 class Poisson(RowLoss):
     """exp(z) − y·z for each row. Its gradient has no Lipschitz constant."""
+
+    @staticmethod
+    def inverse_link(z: Array) -> Array:
+        """The mean of y that z predicts."""
+        return namespace(z).exp(z)
 
     def losses(self, z: Array) -> Array:
         return self.curvatures(z) - self.y * z
@@ -41,8 +44,7 @@ def _slope(z: float, y: float, unused: float) -> float:
     return math.exp(min(z, 700.0)) - y
 
 
-def poisson(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> Composed:
+def poisson(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> DataFit:
     """The mean of exp(zᵢ) − yᵢ·zᵢ, with z = X w and y ≥ 0."""
-    counts = as_targets(y)
-    refuse_entries("y", counts, counts < 0, "nonnegative")
+    counts = as_targets(y, nonnegative=True)
     return data_fit(Poisson, X, counts, reduction, sample_weight)

@@ -6,8 +6,7 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, namespace
-from proxkit.terms.compose import Composed
-from proxkit.terms.loss import data_fit
+from proxkit.terms.loss import DataFit, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless
 from proxkit_plugins.objectives.labels import LabelLoss, as_signs
 
@@ -42,9 +41,7 @@ def _slope(z: float, y: float, unused: float) -> float:
     return -2 * y * max(1 - y * z, 0.0)
 
 
-def squared_hinge(
-    X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None
-) -> Composed:
+def squared_hinge(X: Any, y: Any, *, reduction: str = "mean", sample_weight: Any = None) -> DataFit:
     """The mean of max(0, 1 − yᵢ·xᵢw)². `y` holds any two labels, the larger being +1."""
     signs, classes = as_signs(y)
     return data_fit(SquaredHinge, X, signs, reduction, sample_weight, classes=classes)
