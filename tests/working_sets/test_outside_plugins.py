@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import proxkit as pk
+from proxkit.regression import regression
 from truth import Y0, H, conic_minimum
 
 RNG = np.random.default_rng(0)
@@ -178,3 +179,18 @@ def test_nonconvex_penalties_recover_the_least_squares_fit_on_the_true_support(p
     assert result.algorithm == "working_set"
     assert list(np.flatnonzero(result.x)) == [0, 1, 2]
     assert result.x[:3] == pytest.approx(np.linalg.lstsq(X[:, :3], Y)[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_rescaled_data_with_an_intercept_under_a_users_prox(scale):
+    fit = pk.objective("logistic", scale * X[:, :5], Y > 1)
+    theirs = pk.solve(regression(fit, Absolute(0.01 * scale), intercept=True))
+    ours = pk.solve(pk.problem("sparse_logistic", X[:, :5], Y > 1, 0.01, intercept=True))
+    assert theirs.value == pytest.approx(ours.value, rel=1e-8)
+
+
+def test_a_column_of_zeros_still_moves_to_its_penaltys_minimiser():
+    fit = pk.objective("least_squares", H * [1, 0], Y0)
+    assert pk.solve(pk.Problem(fit, Absolute(0.5, 1.0)), "ista", x0=[2.5, 9]).x == pytest.approx(
+        [2.5, 1]
+    )

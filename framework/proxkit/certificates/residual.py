@@ -67,29 +67,43 @@ class FixedPointResidual:
         step = self._step
         if algorithm_step and not is_convex(self._penalty):
             step = min(step, algorithm_step)  # a nonconvex prox has fixed points for each step
-        moves = abs(self._moves(at, step))
         scale = largest(self._scales)
         if scale == 0:
-            return relative(largest(moves) + largest(at.gradient), scale)
-        residual = relative(largest(moves + _unseen(at, step)), scale)
-        if residual > tol or not is_stored_fit(at.term):
+            return relative(largest(self._moves(at, step)) + largest(at.gradient), scale)
+        errors = self._errors(at, step)
+        residual = relative(largest(errors), scale)
+        if not is_stored_fit(at.term):
             return residual
+        errors, scales = to_numpy(errors).reshape(-1), to_numpy(self._scales).reshape(-1)
+        entries = np.flatnonzero(errors)
+        if residual > tol and len(entries) > 2 * np.count_nonzero(to_numpy(at.x)) + _SAMPLE:
+            return residual  # too far off to be worth the columns' lengths
         # A short column has a small gradient however wrong its coefficient is.
-        errors, scales = to_numpy(moves).reshape(-1), to_numpy(self._scales).reshape(-1)
-        by_column = self._per_length(errors, np.flatnonzero(errors))
-        return max(residual, relative(by_column, self._per_length(scales, _top(scales))))
+        return relative(self._per_length(errors, entries), self._per_length(scales, _top(scales)))
+
+    def _errors(self, at: Evaluation, step: float) -> Array:
+        """Each entry's residual, including any gradient too small to have moved it."""
+        moves, longer = abs(self._moves(at, step)), largest(at.x) / largest(self._scales)
+        if is_convex(self._penalty) and 1e3 * step < longer < np.inf:
+            # A convex prox has the same fixed points at a step long enough to register.
+            far = abs(self._moves(at, longer)) + _unseen(at, longer)
+            return namespace(moves).maximum(moves, far)
+        return moves + _unseen(at, step)
 
     def still_to_gain(self, at: Evaluation, gained: float) -> float:
         """The first-order gain from going as far again, as a squared share of the gain so far.
 
         On an unbounded problem the gradient may fade, but this does not.
         """
-        slopes = abs(self._moves(at, self._step)) + _unseen(at, self._step)
-        return (float(dot(slopes, abs(at.x - self._anchor.x))) / gained) ** 2
+        if largest(self._scales) == 0:
+            return 0.0
+        return (float(dot(self._errors(at, self._step), abs(at.x - self._anchor.x))) / gained) ** 2
 
     def _per_length(self, values: Array, entries: Array) -> float:
         lengths = self._reference.column_norms(entries)
-        return float(np.max(values[entries] / np.where(lengths > 0, lengths, np.inf), initial=0))
+        # An entry without data answers to its penalty alone, on the scale of the longest column.
+        longest = self._reference.column_norms(_top(to_numpy(self._anchor.gradient))).max() or 1.0
+        return float(np.max(values[entries] / np.where(lengths > 0, lengths, longest), initial=0))
 
 
 def _unseen(at: Evaluation, step: float) -> Array:

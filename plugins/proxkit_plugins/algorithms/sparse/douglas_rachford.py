@@ -18,11 +18,14 @@ class ModelSplitter:
     ) -> None:
         self._gram, self._linear = gram, gradient - gram @ x
         self._penalty, self._entrywise = penalty, entrywise
-        self._x = x
+        self._x, self._typical = x, _typical_curvature(gram)
 
-    def solve(self, reduction: float, rho: float | None) -> tuple[Array, float]:
-        """A point whose residual has shrunk by `reduction`, and the ρ to try on the next model."""
-        self._factor(rho or 0.2 * _typical_curvature(self._gram))
+    def solve(self, reduction: float, share: float) -> tuple[Array, float]:
+        """A point whose residual has shrunk by `reduction`, and the `share` for the next model.
+
+        ρ starts at that share of the typical curvature.
+        """
+        self._factor(share * self._typical)
         x, penalty = self._x, self._penalty
         v = self._aimed(x)
         last = norm(penalty.prox(v.copy(), self._step) - x) / self._step
@@ -45,12 +48,13 @@ class ModelSplitter:
                     v = y + (v - y) / change
                     self._factor(change / self._step)
                 last = residual
-        return y, 1 / self._step
+        return y, 1 / (self._step * self._typical)
 
     def _value(self, y: Array) -> float:
         return float(y @ (self._gram @ y / 2 + self._linear) + self._penalty.value(y))
 
     def _factor(self, rho: float) -> None:
+        rho = min(max(rho, 1e-10 * self._typical), 1e6 * self._typical)
         self._step = 1 / rho
         shifted = self._gram.copy()
         shifted.flat[:: len(shifted) + 1] += rho

@@ -36,7 +36,7 @@ class ModelSolver:
     whole_penalty: Any
     # The shortest step that the last solve handed to the prox. It matters if that is nonconvex.
     step: float | None = None
-    _rho: float | None = None
+    _rho_share: float = 0.2
     # Cheap iterations get a budget that matches the next solver's set-up. One failure ends them.
     _columns_suffice: bool = True
     _sweeps_suffice: bool = True
@@ -73,12 +73,15 @@ class ModelSolver:
             return x
         free = Elimination(gram, gradient, block.free(self.whole_penalty))
         gram, gradient = free.reduced()
-        if supports(penalty, HasScalarProx):
-            y = x.copy()
-            sweep_gram(gram, y, gradient, penalty, 2000, reduction, steps)
-        elif is_convex(self.whole_penalty):
+        convex, compiled = is_convex(self.whole_penalty), supports(penalty, HasScalarProx)
+        y = x.copy()
+        if compiled and (
+            sweep_gram(gram, y, gradient.copy(), penalty, 2000, reduction, steps) or not convex
+        ):
+            return free.completed(x, y)
+        if convex:
             splitter = ModelSplitter(gram, x, gradient, penalty, is_entrywise(self.whole_penalty))
-            y, self._rho = splitter.solve(reduction, self._rho)
+            y, self._rho_share = splitter.solve(reduction, self._rho_share)
         else:
             y, _ = self._accelerated(GramModel(gram, x, gradient), x, penalty, reduction, 2000)
         return free.completed(x, y)
