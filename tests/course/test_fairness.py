@@ -66,8 +66,8 @@ SLIPS = {
     "an ignored start": (3, {"lasso_proximal_gd": ("w_init.copy()", "np.zeros(p)")}),
     "a modified start": (3, {"lasso_proximal_gd": ("w_init.copy()", "w_init")}),
     "no penalty recorded": (3, {"lasso_proximal_gd": (" + lam * np.abs(w).sum()", "")}),
-    "the wrong norm": (3, {"lasso_proximal_gd": ("np.abs(new - w).max()", "np.linalg.norm(new - w)")}),
-    "a late record": (3, {"lasso_proximal_gd": ('"objective": objective', '"objective": objective[1:] + objective[-1:]')}),
+    "the wrong norm": (3, {"lasso_proximal_gd": ("abs(new - w).max()", "linalg.norm(new - w)")}),
+    "a shifted record": (3, {"lasso_proximal_gd": (": objective,", ": objective[1:] + [0],")}),
     "vectors only": (3, {"soft_threshold": ("threshold, 0)", "threshold, np.zeros(len(v)))")}),
     "steps and equations": (4, {
         "frank_wolfe": ("(t + 2)", "(t + 3)"),

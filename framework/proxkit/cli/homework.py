@@ -80,7 +80,7 @@ def run(name: str, out: Path, data: Path | None, full: bool) -> None:
         found.name,
         found.experiments,
         out,
-        summary=found.introduction,
+        summary=found.title,
         data=data,
         full=full,
         progress=True,

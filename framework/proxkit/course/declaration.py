@@ -29,6 +29,10 @@ class Case:
         self.args, self.kwargs, self.label, self.hidden = args, kwargs, label, hidden
 
 
+def _as_points(value: float) -> float:
+    return as_positive("points", value)
+
+
 @attrs.frozen(eq=False)
 class Exercise:
     """One function for a student to write.
@@ -45,12 +49,12 @@ class Exercise:
 
     signature: str  # such as "soft_threshold(v, threshold=1.0)"
     statement: str  # Markdown
-    points: float = checked(as_positive)
-    reference: Callable[..., Any] | str = attrs.field()  # or "module:name", imported on first use
-    inputs: Callable[[np.random.Generator], Iterable[Case | tuple[Any, ...]]] = attrs.field()
+    points: float = attrs.field(converter=_as_points)
+    reference: Callable[..., Any] | str  # or "module:name", imported on first use
+    inputs: Callable[[np.random.Generator], Iterable[Case | tuple[Any, ...]]]
     compare: Comparison = attrs.Factory(Close)
     call: Callable[..., Any] | None = None
-    unchanged: tuple[str, ...] = attrs.field(default=(), converter=tuple)  # arguments to preserve
+    unchanged: Sequence[str] = ()  # arguments to preserve
     stub: str | None = None  # the starter's source, where a plain function will not do
 
     def __attrs_post_init__(self) -> None:
@@ -116,11 +120,11 @@ class File:
     """
 
     name: str
-    exercises: tuple[Exercise, ...] = attrs.field(converter=tuple)
+    exercises: Sequence[Exercise]
     introduction: str = ""
     imports: str = "import numpy as np"  # the first lines of the stub
-    requires: tuple[str, ...] = attrs.field(default=(), converter=tuple)  # for pip, beyond NumPy
-    rules: tuple[Rule, ...] = attrs.field(default=(), converter=tuple)
+    requires: Sequence[str] = ()  # for pip, beyond NumPy
+    rules: Sequence[Rule] = ()
     preflight: Callable[[], object] | None = None
     observer: Callable[[], Callable[[], Any]] | None = None
 
@@ -147,8 +151,8 @@ class Homework:
     name: str  # as registered
     title: str
     introduction: str  # Markdown
-    files: tuple[File, ...] = attrs.field(converter=tuple)
-    experiments: tuple[Experiment, ...] = attrs.field(default=(), converter=tuple)
+    files: Sequence[File]
+    experiments: Sequence[Experiment] = ()
     package: str = attrs.field(default="", kw_only=True)  # that declares it; `load` fills this in
 
     def __attrs_post_init__(self) -> None:

@@ -83,7 +83,7 @@ class Child:
         # -S leaves out the hooks of editable installs, which lead to the barred packages.
         flags = ["-I", "-B", "-X", "utf8", *["-S"] * bool(barred)]
         with theirs:
-            self._process: Any = subprocess.Popen(
+            process: Any = subprocess.Popen(
                 [_interpreter(limits.user), *flags, "-c", _LAUNCH, str(root)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -93,6 +93,7 @@ class Child:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+        self._process = process
         try:
             self._process.stdin.write(as_line(job))
             self._process.stdin.flush()
