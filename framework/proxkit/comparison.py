@@ -20,6 +20,7 @@ from proxkit.result import Record, Result, Status
 from proxkit.selection import Choice, choose
 from proxkit.starting import make_start, prepared
 from proxkit.state import State
+from proxkit.tensors.entry import Call, takes_tensors
 from proxkit.terms.compose import Composed
 from proxkit.terms.evaluation import evaluate
 
@@ -103,6 +104,7 @@ class Comparison(Mapping[str, Result]):
         return "\n".join(layout.format(*line) for line in lines)
 
 
+@takes_tensors(Call.comparison)
 def compare(
     problem: Problem,
     algorithms: Any,
@@ -134,7 +136,7 @@ def compare(
         rows.append(Row(label, *outcome, calls["gradient"], calls["prox"], calls["oracle"]))
         if needs_warning(result):
             message = f"{label} ended unconverged ({result.status}). {result.advice}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return Comparison(tuple(rows), results)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from proxkit.arrays import Array
+from proxkit.arrays import Array, detached, epsilon
 from proxkit.certificates import Certificate
 from proxkit.state import detail
 
@@ -90,7 +90,7 @@ class Result:
         """`x` as a pandas data frame, with a row to each index of its first axis."""
         from proxkit.plots.frames import solution_frame
 
-        return solution_frame(self.x, names)
+        return solution_frame(detached(self.x), names)
 
     def __repr__(self) -> str:
         return "\n".join(f"{name:<14}{text}" for name, text in self._summary())
@@ -104,11 +104,14 @@ class Result:
         certificate = self.certificate
         claim = "optimal" if certificate.proves_optimality else "stationary"
         steps = f"{self.iterations} iteration{'s' * (self.iterations != 1)}"
+        tol = f"tol {self.tol:.1e}"
+        if self.tol == 100 * epsilon(self.x):
+            tol += f", the finest that {str(self.x.dtype).rpartition('.')[2]} can certify"
         rows = {
             "status": f"{self.status}{f' ({claim})' * self.converged} after {steps}",
             "algorithm": f"{self.algorithm}: {self.reason}",
             "value": f"{self.value:.10g}",
-            "certificate": f"{certificate.kind} {certificate.value:.1e} (tol {self.tol:.1e})",
+            "certificate": f"{certificate.kind} {certificate.value:.1e} ({tol})",
             "infeasibility": f"{self.infeasibility:.1e}" if self.infeasibility else "",
             "x": f"shape {tuple(self.x.shape)}, {self.x.dtype}",
             "advice": self.advice,

@@ -50,35 +50,32 @@ class Design:
 def design_of(loss: Loss, rows: Rows, intercept: bool, *, overwrite: bool = False) -> Design:
     """Dense columns are centred, which no loss notices but every solver does.
 
-    The best intercept of a sum of squares is then known, and needs no variable.
+    A sum of squares has its targets centred too, and with dense columns then needs no intercept.
     """
-    means = np.zeros(rows.X.shape[1], rows.X.dtype)
-    if intercept and isinstance(rows.X, np.ndarray):
+    means, dense = np.zeros(rows.X.shape[1], rows.X.dtype), isinstance(rows.X, np.ndarray)
+    if intercept and dense:
         means = _column_means(rows)
         rows = rows._replace(X=np.subtract(rows.X, means, out=rows.X if overwrite else None))
-        term = loss.term(rows, False)
-        if (squares := as_squares(term, rows)) is not None:
-            level = rows.shares @ squares[0]
-            shifted = Composed(term.inner, term.operator, level)
-            return Design(shifted, _shape(term, len(means)), means, level)
-    term = loss.term(rows, intercept)
-    shape = _shape(term, len(means) + intercept)
-    return Design(term, shape, means, free=intercept, start=loss.level(rows) * intercept)
+    level, free = 0.0, intercept
+    if intercept and squares_factor(loss.term(rows, False), rows):
+        level, free = rows.shares @ rows.y, not dense
+        rows = rows._replace(y=rows.y - level)
+    term = loss.term(rows, free)
+    return Design(
+        term, _shape(term, len(means) + free), means, level, free, loss.level(rows) * free
+    )
 
 
-def as_squares(term: Any, rows: Rows) -> tuple[Array, float] | None:
-    """The t and c for which the term is a constant plus (c/2) Σ shareᵢ‖zᵢ − tᵢ‖², if any."""
-    if not (isinstance(term, Composed) and term.quadratic and term.shape):
+def squares_factor(term: Any, rows: Rows) -> float | None:
+    """The c for which the term is a constant plus (c/2) Σ shareᵢ‖xᵢw − yᵢ‖², if there is one."""
+    if not (isinstance(term, Composed) and term.quadratic and term.offset is None):
         return None
-    if getattr(term.operator, "matrix", None) is not rows.X:
+    if getattr(term.inner, "shape", None) != rows.y.shape:
         return None
-    z = term.forward(np.zeros(term.shape, rows.X.dtype))
-    curvature = term.inner.curvature(z)
-    factors = curvature.T / rows.shares
-    factor = float(factors.max())
-    if not factors.min() > factor * (1 - 1e-5):
-        return None
-    return -term.inner.gradient(z) / curvature, factor
+    y = rows.y.astype(rows.X.dtype, copy=False)
+    factors = term.inner.curvature(y).T / rows.shares
+    is_even = factors.min() > factors.max() * (1 - 1e-5)
+    return float(factors.max()) if is_even and not term.inner.gradient(y).any() else None
 
 
 def _column_means(rows: Rows) -> Array:

@@ -13,8 +13,8 @@ from proxkit.arrays import Array
 from proxkit.errors import InputError, unknown
 from proxkit.estimators.penalties import as_options
 from proxkit.registry import registry
-from proxkit.regression import with_intercept
 from proxkit.terms.compose import Composed, compose
+from proxkit.terms.intercept import with_intercept
 from proxkit.terms.scale import scale
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from proxkit.arrays import Array
-from proxkit.estimators.design import Design, as_squares
+from proxkit.estimators.design import Design, squares_factor
 from proxkit.estimators.losses import Rows
 from proxkit.linear.dense import DenseMatrix
 from proxkit.linear.threads import serial_scipy
@@ -31,7 +31,7 @@ class Fold(NamedTuple):
 
 @attrs.define(eq=False)
 class Moments:
-    """Weighted sums of products of the columns [X t 1], for the data as `whole` has centred it."""
+    """Weighted sums of products of the columns [X y 1], for the data as `whole` has centred it."""
 
     whole: Design
     intercept: bool
@@ -49,10 +49,11 @@ class Moments:
         X = getattr(getattr(whole.term, "operator", None), "matrix", None)
         if not isinstance(X, np.ndarray) or not X.shape[1] <= min(len(X) / 4, _MOST_COLUMNS):
             return None
-        if (squares := as_squares(whole.term, rows._replace(X=X))) is None:
+        rows = rows._replace(y=rows.y - whole.level)
+        if X.shape != rows.X.shape or not (factor := squares_factor(whole.term, rows)):
             return None
-        targets, shares = squares[0].reshape(len(X), -1), rows.shares.astype(np.float64)
-        moments = cls(whole, intercept, targets, shares, squares[1])
+        targets, shares = rows.y.reshape(len(X), -1), rows.shares.astype(np.float64)
+        moments = cls(whole, intercept, targets, shares, factor)
         tests = [fold.test for fold in folds]
         if len(folds) * X.shape[1] ** 2 <= _MOST_KEPT_ENTRIES and moments._is_partition(tests):
             moments._blocks = {k: moments._over(test) for k, test in enumerate(tests)}
@@ -95,7 +96,7 @@ class Moments:
         return np.block([[gram, border.T], [border, weighted @ others]])
 
     def _centred(self, sums: Array) -> tuple[Array, Array]:
-        """The mean products of [X t] about their means, which are zero without an intercept."""
+        """The mean products of [X y] about their means, which are zero without an intercept."""
         sums = sums / sums[-1, -1]
         means = sums[-1, :-1] * self.intercept
         return sums[:-1, :-1] - np.outer(means, means), means

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, to_numpy
+from proxkit.arrays import Array, detached, to_numpy
 from proxkit.result import Result
 
 _MOST_ROWS_SHOWN = 10
@@ -36,7 +36,7 @@ class Path:
     @property
     def nonzeros(self) -> Array:
         """How many entries of each solution are not zero."""
-        return np.array([np.count_nonzero(x) for x in to_numpy(self.x)], dtype=int)
+        return np.array([np.count_nonzero(x) for x in to_numpy(detached(self.x))], dtype=int)
 
     @property
     def converged(self) -> bool:
@@ -51,7 +51,7 @@ class Path:
         """
         from proxkit.plots.coefficients import plot_path
 
-        return plot_path(self.lams, self.x, ax, names)
+        return plot_path(self.lams, detached(self.x), ax, names)
 
     def to_frame(self, names: Iterable[object] | None = None) -> Any:
         """A pandas data frame with a row to each `lam`: its outcome, then each entry of `x`."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from proxkit.arrays import Array, to_numpy
+from proxkit.arrays import Array, detached, to_numpy
 from proxkit.errors import ProxkitError
 from proxkit.plots.labels import checked_names, entry_labels
 
@@ -32,7 +32,9 @@ def path_frame(path: "Path", names: Iterable[object] | None) -> Any:
     }
     labels = entry_labels(checked_names(names, shape), shape, range(size))
     labels = [f"x[{label}]" if label in facts else label for label in labels]
-    entries = pandas.DataFrame(to_numpy(path.x).reshape(len(path), size), None, labels, copy=True)
+    entries = pandas.DataFrame(
+        to_numpy(detached(path.x)).reshape(len(path), size), None, labels, copy=True
+    )
     return pandas.concat([pandas.DataFrame(facts), entries], axis=1)
 
 
