@@ -46,7 +46,7 @@ class Workers(contextlib.ExitStack):
         return reply["seconds"], *map(np.array, reply["values"])
 
     def _start(self, environment: str):
-        own = environment == "product"
+        own = environment in ("product", "rival")
         python = sys.executable if own else ROOT / ".bench" / environment / "bin" / "python"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         process = subprocess.Popen(

@@ -36,7 +36,8 @@ class Solver:
     name: str
     run: Callable[[Any, Any], Any]
     settings: Sequence[Any] = (None,)  # loosest first
-    environment: str = "peers"  # or "adelie"; "product" marks the solver as ours
+    # "peers" or "adelie"; "product" for ours; "rival" for one that runs in our environment
+    environment: str = "peers"
     layouts: Sequence[Callable[[Any], Any]] = (as_given,)  # applied outside the timing
     # For a solver in another process, `run` returns (answer, seconds) as that process timed it.
     times_itself: bool = False

@@ -93,10 +93,8 @@ class Problem:
         penalties = self.nonsmooth_terms
         if all(supports(term, HasKinks) for term in penalties):
             penalties = tuple(term for term in self.terms if supports(term, HasKinks))
-        if not penalties and len(self.terms) == 2 and is_fit(self.terms[0]):
-            last = self.terms[1]
-            if supports(last, Prox) and is_convex(last) and not isinstance(last, Composed):
-                penalties = (last,)
+        if not penalties and len(self.terms) == 2 and _serves_as_penalty(*self.terms):
+            penalties = self.terms[1:]
         rest = tuple(term for term in self.terms if not any(term is p for p in penalties))
         smooth = self.smooth if len(rest) == len(self.smooth_terms) else smooth_sum(rest)
         if all(supports(term, HasKinks) for term in penalties):
@@ -125,6 +123,13 @@ class Problem:
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)  # the views are rebuilt on demand
+
+
+def _serves_as_penalty(first: Any, last: Any) -> bool:
+    """Whether the second of two smooth terms is better used through its prox."""
+    if not supports(last, Prox) or not is_convex(last) or isinstance(last, Composed):
+        return False
+    return is_fit(first) or not hasattr(last, "lipschitz")  # the prox keeps a barrier's domain
 
 
 def _check_is_term(position: int, term: Any) -> None:

@@ -195,3 +195,10 @@ def test_a_fading_gradient_on_an_unbounded_problem_is_not_convergence(algorithm)
     term = Function(lambda x: -np.sqrt(1 + x[0]), lambda x: -0.5 / np.sqrt(1 + x))
     with pytest.warns(pk.ConvergenceWarning):
         pk.solve(pk.Problem(term, shape=1), algorithm, max_iter=1000)
+
+
+def test_a_barrier_beside_another_smooth_term_is_used_through_its_prox():
+    Y = np.array([[1.0, 2.0], [0.0, 3.0]])
+    barrier = pk.prox("neg_log_det")
+    result = pk.solve(pk.Problem(pk.objective("squared_distance", Y), barrier))
+    assert result.x == pytest.approx(barrier.prox((Y + Y.T) / 2, 1.0), abs=1e-4)

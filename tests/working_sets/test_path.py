@@ -86,7 +86,7 @@ def test_a_survey_does_not_certify_points_that_miss_a_column():
     surveyor, entries = Surveyor.of(LASSO, lams, start), np.flatnonzero(path.x[0])
     part = LASSO.smooth.take_columns(entries)
     inside = pk.path(pk.Problem(part, pk.prox("l1", 1.0)), lams)
-    survey = surveyor.survey(np.arange(2), entries, part, inside.x, 5, 1.0)
+    survey = surveyor.survey(np.arange(2), entries, part, inside.x, 5)
     assert survey.certificates[0] < 1e-12
     error = (inside.values[1] - path.values[1]) / (Y @ Y / 80 - path.values[1])
     assert 1e-5 < error <= survey.certificates[1]

@@ -30,8 +30,18 @@ class Survey:
     values: Array
     certificates: Array  # relative duality gaps
     duals: Array
-    outside: Array  # the largest gradient outside the entries, as a share of the slope it faces
-    inside: Array  # for each of the entries, its largest such share at any point
+    scan: "Scan"
+
+
+@attrs.frozen(eq=False)
+class Scan:
+    """Gradients at some points, as shares of the slopes that they face."""
+
+    predictions: Array
+    duals: Array
+    feasible: Array | bool  # whether the duals vanish on the unpenalised entries
+    inside: Array  # the gradients over lam, at the entries
+    outside: Array  # each point's largest share at any other entry
     violators: int  # how many of the candidates have a share above one
     candidates: Array  # entries outside that want to move, or nearly do
 
@@ -82,22 +92,36 @@ class Surveyor:
         np.abs(gradients, out=gradients)
         return gradients if isinstance(up, float) and up == 1 else gradients * up
 
-    def survey(
+    def scan(
         self, points: Array, entries: Array, part: Composed, x: Array, wanted: int, margin: float
-    ) -> Survey:
-        """Survey rows of x, given the fit on `entries`.
+    ) -> Scan:
+        """One product for all the rows of x, given the fit on `entries`.
 
-        Each point names up to `wanted` candidates, among those whose ratio exceeds `margin`.
+        Each point names up to `wanted` candidates, among those whose share exceeds `margin`.
         """
-        lams, loss, eps = self.lams[points], self.fit.inner, epsilon(x)
         predictions = np.ascontiguousarray(part.operator.apply(x.T).T)
         if part.offset is not None:
             predictions += part.offset
         free = np.searchsorted(entries, self.free)
         duals, feasible = _projected(part, free, predictions)
-        per_lam = (duals / lams[:, None]).astype(x.dtype, copy=False)
-        inside, outside, found, strength = self._scan(per_lam, entries, wanted, margin)
+        per_lam = (duals / self.lams[points, None]).astype(x.dtype, copy=False)
+        inside, outside, found, strength = self._products(per_lam, entries, wanted, margin)
         inside[:, free] = 0
+        violators = len(set(found[strength > 1].tolist()))
+        return Scan(predictions, duals, feasible, inside, outside, violators, np.unique(found))
+
+    def survey(
+        self, points: Array, entries: Array, part: Composed, x: Array, wanted: int
+    ) -> Survey:
+        """A scan, and the duality gaps that follow from it."""
+        scan = self.scan(points, entries, part, x, wanted, 1.0)
+        lams, loss, eps = self.lams[points], self.fit.inner, epsilon(x)
+        predictions, duals, inside, outside = (
+            scan.predictions,
+            scan.duals,
+            scan.inside,
+            scan.outside,
+        )
         kinks = self.kinks.restrict(entries, self.fit.operator.input_shape)
         excess = np.maximum(kinks.dual_norms(-inside).max(axis=1), outside)
         shrink = (1 / np.maximum(excess, 1))[:, None].astype(x.dtype)
@@ -109,24 +133,10 @@ class Surveyor:
         values = losses + lams * penalty
         relative = gaps / (np.maximum(self.null_value - values, 0) + gaps)
         relative = np.where(gaps == 0, 0.0, np.nan_to_num(relative, nan=1.0))
-        certificates = np.where(feasible & np.isfinite(values), relative, 1.0)
-        nearness = self.ratios(inside, entries).max(axis=0)
-        violators = len(np.unique(found[strength > 1]))
-        candidates = np.unique(found)
-        return Survey(
-            points,
-            entries,
-            x,
-            values,
-            certificates,
-            duals,
-            outside,
-            nearness,
-            violators,
-            candidates,
-        )
+        certificates = np.where(scan.feasible & np.isfinite(values), relative, 1.0)
+        return Survey(points, entries, x, values, certificates, duals, scan)
 
-    def _scan(
+    def _products(
         self, duals: Array, entries: Array, wanted: int, margin: float
     ) -> tuple[Array, Array, Array, Array]:
         """Aᵀ·duals at `entries`; and of the rest, the largest ratios and each row's strongest."""

@@ -112,7 +112,8 @@ class _Tracer:
         for iteration, survey in enumerate(surveys, 1):
             rows = np.flatnonzero(survey.certificates <= self._start.tol)
             certified = places[survey.points[rows]]
-            self._x[certified[:, None], survey.entries] = survey.x[rows]
+            point, entry = np.nonzero(survey.x[rows])  # untouched pages of x cost nothing
+            self._x[certified[point], survey.entries[entry]] = survey.x[rows[point], entry]
             elapsed = time.perf_counter() - self._limits.began
             context = self._unit, self._choice, self._start.tol, survey, iteration, elapsed
             for row, place in zip(rows.tolist(), certified.tolist(), strict=True):

@@ -18,11 +18,15 @@ from proxkit.paths.sequence import follow
 from proxkit.selection import Choice
 from proxkit.starting import make_start
 from proxkit.state import Start
+from proxkit.terms.compose import Composed
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.active_set import solve_exactly
 from proxkit_plugins.algorithms.sparse.block import Block
 
 _SCOUTS = 8
+_FIRST_SET = 250
+# An entry nearly moves when its gradient is this share of the slope that holds it.
+_NEARLY = 0.85
 # Beyond this many entries, a working set for each lam is cheaper than one for all.
 _LARGEST_SET = 1500
 # Up to this many columns, all of them are the working set.
@@ -43,17 +47,17 @@ def solve_grid(algorithm: Any, problem: Problem, lams: Array, start: Start) -> I
     if columns <= _FEW_COLUMNS or (columns <= _LARGEST_SET and rows >= columns):
         grid.adopt(np.arange(columns))
     else:
-        grid.adopt(grid.steepest(min(rows, 100)))
+        grid.adopt(grid.steepest(_FIRST_SET))
         if not grid.scout():
             return
     pending, chained = np.arange(len(lams)), True
     while len(pending) and len(grid.entries) <= _LARGEST_SET:
-        survey = grid.solve(pending, chained, wanted=20, margin=1.0)
+        survey = surveyor.survey(pending, grid.entries, *grid.solve(pending, chained), wanted=20)
         yield survey
         # A point that fails with no violator has a numerical trouble, which is the driver's.
-        pending = pending[(survey.certificates > start.tol) & (survey.outside > 1)]
+        pending = pending[(survey.certificates > start.tol) & (survey.scan.outside > 1)]
         if len(pending):
-            grid.adopt(np.union1d(grid.in_use(pending), survey.candidates))
+            grid.adopt(np.union1d(grid.in_use(pending), survey.scan.candidates))
         chained = False
 
 
@@ -94,21 +98,23 @@ class _Grid:
         rows, columns = self._first.term.operator.shape
         wanted = round(min(rows / 2, columns**0.5 / 3)) + 5
         for attempt in range(20):
-            survey = self.solve(scouts, attempt == 0, wanted, margin=0.85)
+            solved = self.solve(scouts, chained=attempt == 0)
+            scan = self._surveyor.scan(scouts, self.entries, *solved, wanted, _NEARLY)
             support = self.in_use(scouts)
             if len(support) > _LARGEST_SET / 2:
                 return False
             # Entries that nearly move at a scout may move between two of them.
-            nearest = np.argsort(-survey.inside)[: 2 * len(support) + wanted]
-            kept = self.entries[nearest[survey.inside[nearest] > 0.85]]
-            self.adopt(np.unique(np.concatenate([support, kept, survey.candidates])))
-            if survey.violators <= len(support) / 4:
+            shares = self._surveyor.ratios(scan.inside, self.entries).max(axis=0)
+            nearest = np.argsort(-shares)[: 2 * len(support) + wanted]
+            kept = self.entries[nearest[shares[nearest] > _NEARLY]]
+            self.adopt(np.unique(np.concatenate([support, kept, scan.candidates])))
+            if scan.violators <= len(support) / 3:
                 break
             wanted = max(wanted, len(support) // _SCOUTS)
         return True
 
-    def solve(self, points: Array, chained: bool, wanted: int, margin: float) -> Survey:
-        """Solve these points inside the set, in order if `chained`, and survey them."""
+    def solve(self, points: Array, chained: bool) -> tuple[Composed, Array]:
+        """The fit on the set, and these points solved inside it, each from the last if `chained`."""
         first, lams = self._first, self._surveyor.lams[points]
         block = Block(first.term, first.x, self.entries)
         inside = block.enter(first)
@@ -127,8 +133,7 @@ class _Grid:
         else:
             self._follow([Problem(block.fit, kinks.scaled(float(lam))) for lam in lams], values)
         self._points[points] = values
-        values = values.astype(first.x.dtype, copy=False)
-        return self._surveyor.survey(points, self.entries, block.fit, values, wanted, margin)
+        return block.fit, values.astype(first.x.dtype, copy=False)
 
     def _follow(self, problems: list[Problem], values: Array) -> None:
         limits = Limits(self._tol / 10)
