@@ -73,13 +73,22 @@ def _row(kind: str, name: str) -> list[str]:
         factory = registry.load(kind, name)
     except ProxkitError as error:
         return [f"`{name}`", str(error), "", ""]
-    formula = " ".join((inspect.getdoc(factory) or "").partition("\n\n")[0].split())
-    parameters = ", ".join(map(_spelt, inspect.signature(factory).parameters.values()))
-    capabilities = _capabilities(kind, factory) if kind in _KINDS_WITH_CAPABILITIES else []
-    return [f"`{name}`", formula, parameters and f"`{parameters}`", ", ".join(capabilities)]
+    parameters = ", ".join(map(spelt, inspect.signature(factory).parameters.values()))
+    capabilities = capabilities_of(kind, factory)
+    return [
+        f"`{name}`",
+        formula(factory),
+        parameters and f"`{parameters}`",
+        ", ".join(capabilities),
+    ]
 
 
-def _spelt(parameter: inspect.Parameter) -> str:
+def formula(factory: Factory) -> str:
+    """The first paragraph of its docstring, on one line."""
+    return " ".join((inspect.getdoc(factory) or "").partition("\n\n")[0].split())
+
+
+def spelt(parameter: inspect.Parameter) -> str:
     default = parameter.default
     if default is parameter.empty:
         return str(parameter.replace(annotation=parameter.empty))
@@ -87,8 +96,10 @@ def _spelt(parameter: inspect.Parameter) -> str:
     return f"{parameter.name}={repr(default) if is_plain else type(default).__name__ + '()'}"
 
 
-def _capabilities(kind: str, factory: Factory) -> list[str]:
-    thing = _instance(factory)
+def capabilities_of(kind: str, factory: Factory) -> list[str]:
+    if kind not in _KINDS_WITH_CAPABILITIES:
+        return []
+    thing = usual_instance(factory)
     # Solvers use a data fit's loss directly, so what the loss can do counts too.
     is_fit = kind == "objective" and hasattr(thing, "operator")
     found = ["nonconvex"] * (not can.is_convex(thing))
@@ -100,13 +111,13 @@ def _capabilities(kind: str, factory: Factory) -> list[str]:
     return found
 
 
-def _instance(factory: Factory) -> Any:
+def usual_instance(factory: Factory) -> Any:
     """An instance from the usual meaning of each required parameter, or else the class itself."""
     matrix, vector = np.eye(2), np.array([1.0, 0.0])
     usual: dict[str, Any] = dict.fromkeys(("X", "A", "points", "kernel"), matrix)
     usual |= dict.fromkeys(("y", "a", "b", "c", "weights"), vector)
     usual |= {"shape": (2, 2), "mask": vector > 0, "edges": [[0, 1]], "p": 3}
-    usual |= {"value": np.sum, "gradient": np.ones_like}
+    usual |= {"value": np.sum, "gradient": np.ones_like, "fn": sum}
     parameters = inspect.signature(factory).parameters.values()
     try:
         return factory(**{p.name: usual.get(p.name, 1) for p in parameters if p.default is p.empty})

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from proxkit.arrays import Array, is_sparse
 from proxkit.cli.model import Model, classes_of, scaling_of
 from proxkit.data import Dataset, load
+from proxkit.data.dataset import folded
 from proxkit.data.source import MAX_ENTRIES, Source
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_flag, checked
@@ -44,12 +46,17 @@ class Binding:
     column_names: tuple[str, ...] = ()  # and for its second
     model: Model | None = None
     restore: Callable[[Array], Array] = np.asarray
+    text_target: str = ""  # where the target is text: the place, for a loss that refuses it
 
     def fitted_by(self, fit: Any) -> "Binding":
         """With the labels that the data-fit term found."""
         if self.model is None:
             return self
         model = attrs.evolve(self.model, classes=classes_of(fit, self.arguments["y"]))
+        spellings: dict[str, str] = {}
+        for label in model.outputs:
+            if (twin := spellings.setdefault(folded(label), label)) != label:
+                warnings.warn(f"{twin!r} and {label!r} count as two labels.", stacklevel=2)
         return attrs.evolve(self, model=model, column_names=model.outputs)
 
 
@@ -61,15 +68,13 @@ class Files:
     paths: list[Path] = attrs.Factory(list)
     _read: dict[str, Dataset] = attrs.Factory(dict)
 
-    def load(self, path: Path, named: Any = None, **reading: Any) -> Dataset:
-        """The file. `named` are columns that the user expects, which point out its header row."""
+    def load(self, path: Path, heading: str | None = None, **reading: Any) -> Dataset:
+        """The file. `heading` is a column that the user expects, which points out the header."""
         options = reading | self.reading
         key = repr((path, sorted(options.items())))
         if key not in self._read:
-            for name in _listed(named)[:1]:
-                options = options if name.isdecimal() else {"header": name} | options
             self.paths.append(path)
-            self._read[key] = load(path, **options)
+            self._read[key] = load(path, header=options.pop("header", heading), **options)
         return self._read[key]
 
     def limit(self, place: Path, what: str, shape: Iterable[int]) -> None:
@@ -82,6 +87,12 @@ def names_in(dataset: Dataset, names: Any) -> list[str] | None:
     """Typed names, split at commas unless the file has the whole as one name."""
     parts = ([name] if name in dataset else name.split(",") for name in _listed(names))
     return [name.strip() for part in parts for name in part] or None
+
+
+def heading_among(names: Any) -> str | None:
+    """The first typed name that cannot be a column's number."""
+    parts = (part.strip() for name in _listed(names) for part in name.split(","))
+    return next((part for part in parts if not part.isdecimal()), None)
 
 
 def _listed(names: Any) -> list[str]:
@@ -138,6 +149,9 @@ def _fit(datasets: list[Dataset], roles: Roles, given: Mapping[str, Any]) -> Bin
     first_index = int(dataset["first_index"]) if dataset.format == "libsvm" else 1
     model = Model(names, targets, roles.intercept, dataset.has_header, first_index)
     binding = Binding(arguments, names + ("(intercept)",) * roles.intercept, model=model)
+    if holder.is_table and "y" not in given and y.dtype == object:
+        column = holder.find(targets[0]) if len(holder) > 1 else next(iter(holder))
+        binding = attrs.evolve(binding, text_target=holder.doubts[column].partition(" Leave")[0])
     if not roles.standardize:
         return binding
     weights = arguments.get("sample_weight", given.get("sample_weight"))

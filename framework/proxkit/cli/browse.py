@@ -13,8 +13,6 @@ from proxkit.cli.saving import as_json as json_text
 from proxkit.errors import InputError, ProxkitError, unknown
 from proxkit.registry import KINDS, registry
 
-_WITH_CAPABILITIES = ("objective", "prox", "lmo", "operator")
-
 
 @click.command("list")
 @click.argument("kind", required=False)
@@ -74,21 +72,19 @@ def kinds_of(words: tuple[str, ...]) -> list[str]:
 
 def _summary(kind: str, name: str) -> str:
     try:
-        description = inspect.getdoc(registry.load(kind, name)) or ""
+        return catalogue.formula(registry.load(kind, name))
     except ProxkitError as error:
         return str(error)
-    return " ".join(description.partition("\n\n")[0].split())
 
 
 def _entry(kind: str, name: str) -> dict[str, Any]:
     factory = registry.load(kind, name)
-    has_capabilities = kind in _WITH_CAPABILITIES
     return {
         "kind": kind,
         "name": name,
-        "parameters": list(map(catalogue._spelt, inspect.signature(factory).parameters.values())),
+        "parameters": list(map(catalogue.spelt, inspect.signature(factory).parameters.values())),
         "description": inspect.getdoc(factory) or "",
-        "capabilities": catalogue._capabilities(kind, factory) if has_capabilities else [],
+        "capabilities": catalogue.capabilities_of(kind, factory),
     }
 
 

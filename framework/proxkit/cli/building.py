@@ -1,6 +1,7 @@
 """Terms, operators and arrays from plain values, as a TOML file or `--set` gives them."""
 
 import contextlib
+import difflib
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,7 +12,7 @@ import attrs
 import numpy as np
 
 import proxkit as pk
-from proxkit.cli.binding import Binding, Files, Roles, bind, names_in
+from proxkit.cli.binding import Binding, Files, Roles, bind, heading_among, names_in
 from proxkit.cli.options import READING, ROLES
 from proxkit.data import Dataset
 from proxkit.errors import InputError, unknown
@@ -78,7 +79,9 @@ class Builder:
         """The term, operator or step rule that a table names, and its ties to a data file."""
         keys = [key for key in table if key in KIND_KEYS]
         if not keys:
-            raise _no_kind(table)
+            refuse_near_miss(table, choices := [*KIND_KEYS, "file", "slice"])
+            found = ", ".join(table) or "none"
+            raise InputError(f"it needs one of the keys {', '.join(choices)}, but has {found}.")
         kind, name = KIND_KEYS[keys[0]], table[keys[0]]
         if kind == "calculus":
             factory = getattr(
@@ -126,7 +129,12 @@ class Builder:
             how = f"--set {key}=VALUE" if not place else f"the key {key}"
             raise InputError(f"{name} needs {key}: give {how}. See `proxkit describe {name}`.")
         spread = [key for key, p in parameters.items() if p.kind is p.VAR_POSITIONAL]
-        return factory(*(arguments.pop(spread[0]) if spread else ()), **arguments), binding
+        try:
+            return factory(*(arguments.pop(spread[0]) if spread else ()), **arguments), binding
+        except InputError as error:
+            if binding.text_target and "array of numbers" in str(error):
+                raise InputError(f"{binding.text_target} {name} needs numbers.") from None
+            raise
 
     def limit(self, what: str, shape: Any) -> None:
         lengths = np.ravel(np.array(shape, dtype=object)).tolist()
@@ -166,22 +174,18 @@ class Builder:
         reading = {key: table[key] for key in READING if key in table}
         if "max_entries" in reading:
             raise InputError("`max_entries` can be given only on the command line.")
-        return self.files.load(self.origin.parent / table["file"], named, **reading)
+        return self.files.load(self.origin.parent / table["file"], heading_among(named), **reading)
 
 
 def _within(place: str, key: str) -> str:
     return f"{place}.{key}" if place else ""
 
 
-def _no_kind(table: dict[str, Any]) -> InputError:
-    import difflib
-
-    choices = [*KIND_KEYS, "file", "slice"]
+def refuse_near_miss(table: dict[str, Any], wanted: list[str]) -> None:
+    """For a table that lacks all of the `wanted` keys: refuse one that is a slip for them."""
     for key in table:
-        if difflib.get_close_matches(key.lower(), choices, cutoff=0.7):
-            return unknown("key", key, choices)
-    found = ", ".join(table) or "none"
-    return InputError(f"it needs one of the keys {', '.join(choices)}, but has {found}.")
+        if difflib.get_close_matches(key.lower(), wanted, cutoff=0.65):
+            raise unknown("key", key, wanted)
 
 
 def _as_array_if_floats(items: list[Any]) -> Any:

@@ -77,7 +77,7 @@ def _things(words: tuple[str, ...], settings: Any) -> Iterator[tuple[Any, Any]]:
     for factory in _taking(factories, values):
         if not (inspect.isclass(factory) or inspect.isfunction(factory)) and ":" in name:
             yield factory, None  # already an instance
-        elif values or (example := catalogue._instance(factory)) is factory:
+        elif values or (example := catalogue.usual_instance(factory)) is factory:
             yield Builder(Files()).call(name, factory, values, "")[0], None
         else:
             yield example, None

@@ -9,7 +9,7 @@ import attrs
 
 import proxkit as pk
 from proxkit.cli.binding import Binding, Files
-from proxkit.cli.building import Builder, at, check_keys
+from proxkit.cli.building import Builder, at, check_keys, refuse_near_miss
 from proxkit.cli.options import LIMITS, READING, ROLES, assignments, given
 from proxkit.data.source import Source
 from proxkit.errors import InputError, ProxkitError
@@ -120,7 +120,8 @@ def _from_toml(path: Path, settings: dict[str, Any], files: Files, varies_lam: b
 def _check_document(document: dict[str, Any]) -> None:
     version = document.get("version")
     if version is not None and (type(version) is not int or version != TOML_VERSION):
-        raise InputError(f"its version is {version!r}, but this release reads {TOML_VERSION}.")
+        known = f"this release reads `version = {TOML_VERSION}`"
+        raise InputError(f"its version is {version!r}, but {known}.")
     check_keys(document, _TOP_KEYS)
     if version is None:
         raise InputError(f"it needs the key `version`. Begin it with `version = {TOML_VERSION}`.")
@@ -136,9 +137,9 @@ def _check_document(document: dict[str, Any]) -> None:
 def _with_name(table: Any, default: str | None = None) -> dict[str, Any]:
     table = dict(table) if isinstance(table, dict) else {"name": table}
     if "name" not in table and default is None:
-        check_keys({key: 0 for key in table if sorted(key.lower()) == sorted("name")}, ["name"])
+        refuse_near_miss(table, ["name"])
         raise InputError(f"it needs the key `name`, but has {', '.join(table) or 'none'}.")
-    return {"name": default} | table
+    return {"name": default, **table}
 
 
 def _options_of(algorithm: Any) -> set[str]:

@@ -37,7 +37,7 @@ def predict(result: Path, data: Path, **options: Any) -> None:
     """
     files = Files(shared.given(options, shared.READING))
     model, x, status = read_model(result, files)
-    dataset = files.load(data, model.features if model.by_name else None)
+    dataset = files.load(data, model.features[0] if model.by_name else None)
     outputs = Outputs(options["out"], None, files.paths)
     if status != "converged":
         click.echo(f"Warning: the run that gave {result} ended unconverged ({status}).", err=True)

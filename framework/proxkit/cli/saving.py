@@ -98,7 +98,7 @@ def read_model(path: Path, files: Files) -> tuple[Model, Array, str]:
         raise source.error("it is not a result that `proxkit solve --out` saved.")
     if record.get("format_version") not in range(1, FORMAT_VERSION + 1):
         found = f"its format version is {record.get('format_version')!r}"
-        raise source.error(f"{found}, but this release reads up to {FORMAT_VERSION}. Upgrade.")
+        raise source.error(f"{found}, but this release reads numbers up to {FORMAT_VERSION}.")
     if record["format"] != "proxkit result" or not record.get("model"):
         raise source.error("it holds no single fit of a target. Save one with `proxkit solve`.")
     try:
@@ -118,6 +118,6 @@ def _read_record(path: Path, files: Files) -> Any:
         return {key: array.tolist() for key, array in pk.load(path).items()}
     try:
         return json.loads(path.read_bytes())
-    except ValueError:
+    except ValueError as error:
         advice = "Only results saved as .json or .npz can be read back."
-        raise InputError(f"{path}: it is not JSON. {advice}") from None
+        raise InputError(f"{path}: it is not JSON ({error}). {advice}") from None

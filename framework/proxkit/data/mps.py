@@ -1,5 +1,6 @@
 """Linear programs in MPS files, through HiGHS."""
 
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,9 @@ def _linear_program(source: Source) -> Any:
     reader.cbLogging.subscribe(lambda event: log.append(" ".join(event.message.split())))
     # HiGHS goes by a file's ending, and knows no byte-order mark.
     with source.text() as file, tempfile.TemporaryDirectory() as folder:
+        text = file.read()
         copy = Path(folder, "model.mps")
-        copy.write_text(file.read(), encoding="utf-8")
+        copy.write_text(text, encoding="utf-8")
         status = reader.readModel(str(copy))
     # It skips entries that it cannot place, with only a warning.
     faults = [line for line in log if line.startswith("ERROR") or "ignored" in line]
@@ -57,6 +59,11 @@ def _linear_program(source: Source) -> Any:
     if status == highspy.HighsStatus.kError or faults or not lp.num_col_:
         cause = faults[0].replace(str(copy), "it") if faults else "it has no columns"
         raise source.error(f"it is not a sound MPS file. HiGHS says: {cause}")
+    # It also takes a mistyped name among the bounds for a new, last column.
+    last = "".join(lp.col_names_[-1:])
+    declared = rf"(?ims)^COLUMNS\b(?:(?!^BOUNDS\b).)*?^\s*{re.escape(last)}\s"
+    if lp.a_matrix_.start_[-2] == lp.a_matrix_.start_[-1] and not re.search(declared, text):
+        raise source.error(f"BOUNDS names the column {last!r}, which is not among the COLUMNS.")
     if any(kind != highspy.HighsVarType.kContinuous for kind in lp.integrality_):
         raise source.error("it has integer variables, so its feasible set is not a polytope.")
     if reader.getHessianNumNz():

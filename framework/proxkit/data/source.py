@@ -50,8 +50,8 @@ class Source:
         opener: Callable[..., IO[bytes]] = _DECOMPRESSORS.get(self.path.suffix.lower(), open)
         return opener(self.path, "rb")
 
-    def text(self) -> IO[str]:
-        return io.TextIOWrapper(self.binary(), encoding=self.encoding)
+    def text(self, newline: str | None = None) -> IO[str]:
+        return io.TextIOWrapper(self.binary(), encoding=self.encoding, newline=newline)
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 import unicodedata
 import warnings
 from typing import Any
@@ -12,7 +13,8 @@ import pandas as pd
 from proxkit.arrays import Array
 from proxkit.data.cells import BadCell, as_column, is_gap, is_number, proven_mark
 from proxkit.data.dataset import Dataset
-from proxkit.data.layout import WHITESPACE, Layout, Row, find_layout, is_comment, rows_of
+from proxkit.data.layout import Layout, find_layout
+from proxkit.data.rows import WHITESPACE, Row, is_comment, rows_of
 from proxkit.data.source import Source
 
 
@@ -57,16 +59,8 @@ def _clean_columns(source: Source, layout: Layout, headings: list[str]) -> list[
     """The columns, if each is plainly all numbers or all text. None stands for an unused one."""
     if layout.decimal is None and layout.separator == ";":
         return None  # 1.234 may be a thousand here
-    separator = r"\s+" if layout.separator == WHITESPACE else layout.separator
-    options: dict[str, Any] = {"header": None, "na_filter": False, "skipinitialspace": True}
-    with source.text() as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        collections.deque(itertools.islice(file, layout.skipped), maxlen=0)
-        try:
-            frame = pd.read_csv(file, sep=separator, decimal=layout.decimal or ".", **options)
-        except (pd.errors.ParserError, pd.errors.EmptyDataError):
-            return None
-    if frame.shape[1] != layout.width:
+    frame = _frame(source, layout)
+    if frame is None or frame.shape[1] != layout.width:
         return None
     columns: list[Array] = []
     for heading, (_, series) in zip(headings, frame.items(), strict=True):
@@ -83,6 +77,32 @@ def _clean_columns(source: Source, layout: Layout, headings: list[str]) -> list[
                 return None
         columns.append(column)
     return columns
+
+
+def _frame(source: Source, layout: Layout) -> Any:
+    """The rows of data as pandas reads them, or None if it might not read them all."""
+    with source.text(newline="") as file:
+        above = list(itertools.islice(file, layout.skipped))
+    # It counts the lines to skip otherwise where a quote stays open, or a line ends in a lone CR.
+    closed = re.compile(rf'(?:(?:(?<={re.escape(layout.separator)})|^)"[^"]*"|[^"])*+(?<=\n)')
+    if not all(map(closed.fullmatch, above)):
+        return None
+    with source.binary() as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        try:
+            return pd.read_csv(
+                file if source.compressed else source.path.resolve(),  # by path, it uses threads
+                sep=r"\s+" if layout.separator == WHITESPACE else layout.separator,
+                decimal=layout.decimal or ".",
+                encoding=source.encoding,
+                compression=None,
+                skiprows=layout.skipped,
+                header=None,
+                na_filter=False,
+                skipinitialspace=True,
+            )
+        except (pd.errors.ParserError, pd.errors.EmptyDataError):
+            return None
 
 
 def _is_plain_label(cell: object) -> bool:
