@@ -24,7 +24,8 @@ LOCAL_LINK = re.compile(r"```.*?```|\[([^\[\]]+)\]\((?!\w+:|#)([^)#\s]+)(#[^)\s]
 def on_files(files, config):
     origins = {page.src_uri: f"docs/{page.src_uri}" for page in files.documentation_pages()}
     origins["contributing.md"] = "CONTRIBUTING.md"
-    files.append(File.generated(config, "contributing.md", abs_src_path=ROOT / "CONTRIBUTING.md"))
+    guide = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8").partition("\n")[2]
+    files.append(File.generated(config, "contributing.md", content=f"# Writing plugins\n{guide}"))
     for script in sorted((ROOT / "examples" / "gallery").glob("*.py")):
         uri, unlisted = f"gallery-{script.stem}.md", InclusionLevel.NOT_IN_NAV
         origins[uri] = script.relative_to(ROOT).as_posix()

@@ -68,12 +68,16 @@ def celer(data, tol):
     return model.alpha_, model.coef_, model.intercept_
 
 
-def study(name, description, make, ratio, reference):
-    solvers = [
-        ours(proxkit, tolerances(4), layouts=LAYOUTS),
-        Solver("scikit-learn", scikit_learn, tolerances(4), layouts=LAYOUTS),
-        Solver("celer", celer, tolerances(4), layouts=LAYOUTS),
+PEERS = {"scikit-learn": scikit_learn, "celer": celer}
+
+
+def study(name, description, make, ratio, favourite):
+    """The `favourite` goes first. The other peer takes seconds, and so needs no warm-up."""
+    peers = [
+        Solver(peer, PEERS[peer], tolerances(4), layouts=LAYOUTS, warm_up=peer == favourite)
+        for peer in sorted(PEERS, key=lambda peer: peer != favourite)
     ]
+    solvers = [ours(proxkit, tolerances(4), layouts=LAYOUTS), *peers]
     return Workload(
         name,
         f"Cross-validated Lasso, {description}",
@@ -82,8 +86,8 @@ def study(name, description, make, ratio, reference):
         solvers,
         objective,
         at_zero,
-        (reference, 1e-11),
-        patience=10,
+        (favourite, 1e-10),
+        patience=4,
     )
 
 

@@ -24,7 +24,6 @@ methods = ["frank_wolfe", "away_frank_wolfe", "pairwise_frank_wolfe", "blended_f
 with warnings.catch_warnings(action="ignore", category=pk.ConvergenceWarning):
     comparison = pk.compare(problem, methods, max_iter=300)
 assert comparison["blended_frank_wolfe"].converged and not comparison["frank_wolfe"].converged
-print(comparison)
 comparison.plot()
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Fitting at one `lam`, and at the `lam` that cross-validation chooses."""
 
 import copy
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -39,7 +40,12 @@ class _Solving(LinearModel):
         self.n_iter_ = max(result.iterations for result in reported)
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class AtOneLam(_Solving):
+    lam: float | None = None
+    _: dataclasses.KW_ONLY
+    warm_start: bool = False
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted mean loss plus the penalty. Weights act as repeated rows."""
         intercept = as_flag("fit_intercept", self.fit_intercept)
@@ -58,7 +64,15 @@ class AtOneLam(_Solving):
         return [design.variable(model) for design, model in zip(designs, models, strict=True)]
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class AtBestLam(_Solving):
+    lams: Any = 100
+    _: dataclasses.KW_ONLY
+    lam_ratio: float = 1e-3
+    cv: Any = 5
+    scoring: Any = None
+    n_jobs: int | None = None
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Trace a path on each fold, then fit all rows at the `lam` that did best when held out.
 
@@ -126,8 +140,9 @@ class AtBestLam(_Solving):
             return -np.mean(losses, axis=0)
         from sklearn.metrics import check_scoring
 
-        trial, scorer = copy.copy(self), check_scoring(self, self.scoring)
-        vars(trial).pop("feature_names_in_", None)  # the held-out rows are a bare array by now
+        trial: Any = copy.copy(self)
+        scorer = check_scoring(self, self.scoring)
+        trial.__dict__.pop("feature_names_in_", None)  # the held-out rows are a bare array by now
         X, y, weights = rows.take(runs[0].folds[number].test)
         weighted = {} if weights is None else {"sample_weight": weights}
         scores = []

@@ -1,5 +1,6 @@
 """What regression and classification each make of y, and how each predicts."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,20 @@ from proxkit.validate import as_weights
 _MATRICES = {"accept_sparse": ("csc", "csr"), "dtype": (np.float64, np.float32)}
 
 
+# Dataclasses, because scikit-learn reads an estimator's parameters from its constructor.
+@dataclasses.dataclass(eq=False, repr=False)
 class LinearModel(BaseEstimator):  # type: ignore[misc]
     """Scores X·coef_ᵀ + intercept_, fitted as one problem or as one for each class."""
+
+    loss: Any = "least_squares"
+    penalty: Any = "l1"
+    _: dataclasses.KW_ONLY
+    loss_options: dict[str, Any] | None = None
+    penalty_options: dict[str, Any] | None = None
+    fit_intercept: bool = True
+    algorithm: Any = "auto"
+    tol: float = 1e-12  # a gap of ε leaves the coefficients within about √ε
+    max_iter: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -79,7 +92,12 @@ def _has_probabilities(classifier: Any) -> bool:
     return classifier.loss in ("logistic", "multinomial")
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
+    loss: Any = "logistic"
+    _: dataclasses.KW_ONLY
+    class_weight: Any = None
+
     def decision_function(self, X: Any) -> Array:
         """A score for each class, or with two classes the one that favours `classes_[1]`."""
         scores = self._scores(X)

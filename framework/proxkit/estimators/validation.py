@@ -79,7 +79,8 @@ class Validation:
 
     def _trace(self, design: Design, lams: Array) -> Array:
         # A fold only ranks the values of lam, which the last digits cannot change.
-        settings = self.settings | {"tol": self.settings["tol"] and max(self.settings["tol"], 1e-8)}
+        settings = dict(self.settings)
+        settings["tol"] = settings["tol"] and max(settings["tol"], DEFAULT_TOL)
         return design.models(path(design.problem(self.penalty), lams, **settings).x)
 
     def _held_out_losses(self, test: Array, models: Array) -> Array:

@@ -42,6 +42,6 @@ def plot_path(lams: Array, x: Array, ax: Any, names: Iterable[object] | None) ->
     ax.grid(True, alpha=0.25)
     # Beside the axes only where the figure's layout makes room for it.
     outside = ax.get_figure().get_layout_engine() is not None
-    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside else {"loc": "upper right"}
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside else {"loc": "best"}
     add_legend(ax, named, fontsize="small", **place)
     return ax

@@ -95,4 +95,4 @@ def _runs(ax: Any) -> list[Any]:
 
 
 def _name_the_runs(ax: Any) -> None:
-    add_legend(ax, _runs(ax), loc="upper right")
+    add_legend(ax, _runs(ax), loc="best")
