@@ -91,7 +91,13 @@ def test_gurobis_default_bound_and_noise_cost_part_of_the_file(grade_edited):
     assert grade.total(exercise="check_feasible") == 19
 
 
-BOX_BY_HAND = "    if A is None and E is None:\n        return np.where(grad > 0, lb, ub)\n"
+BOX_BY_HAND = """
+    if A is None and E is None:
+        token = gp.Model()
+        token.addVars(len(grad))
+        token.optimize()
+        return np.where(grad > 0, lb, ub)
+"""
 
 
 @pytest.mark.parametrize(
@@ -102,7 +108,7 @@ BOX_BY_HAND = "    if A is None and E is None:\n        return np.where(grad > 0
         ((f"= {ORACLE}(", "= by_scipy("), 50),
         (("    x = x0.copy()\n", "    x = x0.copy()\n    gp.Model().optimize()\n"), 50),
     ],
-    ids=["a token model", "a box by hand", "SciPy in the loop", "Gurobi in the loop"],
+    ids=["SciPy's answer", "a token model", "SciPy in the loop", "Gurobi in the loop"],
 )
 def test_solver_rules(grade_edited, edit, score):
     grade = grade_edited(4, WITH_SCIPY, edit)

@@ -9,7 +9,7 @@ import pytest
 from proxkit.course.sandbox import Limits
 from proxkit.course.suite import GraderFault
 
-QUICK = Limits(seconds=1.5, memory=300, output=1)
+QUICK = Limits(seconds=2, memory=300, output=1)
 HEADER = ("import numpy as np\n", "import os, signal, subprocess, sys\nimport numpy as np\n")
 THRESHOLD = "def soft_threshold(v, threshold):\n"
 LASSO = "    n, p = X.shape\n"
@@ -135,3 +135,11 @@ def test_a_missing_library_is_the_graders_fault(toolkit, solution):
     grader = attrs.evolve(toolkit, homework=attrs.evolve(toolkit.homework, files=[file]))
     with pytest.raises(GraderFault, match="a_library_that_is_absent"):
         grader.grade(solution)
+
+
+def test_a_slow_file_that_hangs_everywhere_is_abandoned(toolkit, tmp_path):
+    file = toolkit.homework.files[0]
+    code = "".join(f"def {e.name}(*args, **options):\n    time.sleep(99)\n" for e in file.exercises)
+    (tmp_path / file.name).write_text(f"import time\ntime.sleep(0.2)\n{code}")
+    grade = attrs.evolve(toolkit, limits=Limits(seconds=0.4)).grade(tmp_path)
+    assert grade.score == 0 and "used up its time" in said(grade, "solve_ridge_gd")

@@ -18,7 +18,7 @@ from proxkit.course.suite import Test
 _FAILURES_EXPLAINED = 2
 # In multiples of a test's time limit: the limit on importing the file, the time after which tests
 # get a shorter limit, that limit, and the time after which the rest of the file is abandoned.
-_IMPORT, _PATIENCE, _HURRIED, _ABANDON = 2.0, 2.5, 0.2, 5.0
+_IMPORT, _PATIENCE, _HURRIED, _ABANDON = 2.0, 1.5, 0.2, 4.0
 
 
 @attrs.define
