@@ -105,6 +105,22 @@ def test_a_file_may_be_one_array_or_several_by_name(shell, shared_data):
     assert result["names"][0] == "Raf"
 
 
+def test_points_with_a_column_named_y_are_clustered_whole(shell):
+    shell.write("points.csv", "X,Y\n0,0\n0.1,0\n5,5\n5.1,5\n")
+    shell("solve convex_clustering points.csv --set gamma=0.5 --out r.csv")
+    header, *rows = rows_of("r.csv")
+    assert header == ["name", "label", "X", "Y"]
+    expected = [[1, 0, 0.05, 0], [2, 0, 0.05, 0], [3, 1, 5.05, 5], [4, 1, 5.05, 5]]
+    assert_allclose(np.array(rows, dtype=float), expected, atol=1e-4)
+
+
+def test_a_large_solution_shows_its_nonzero_rows(shell):
+    np.savez("wide.npz", X=np.eye(100), y=np.eye(100)[70])
+    lines = shell("solve lasso wide.npz --set lam=0.005").stdout.splitlines()
+    assert lines[-2].split() == ["x71", "0.5"]
+    assert "All 100 entries" in shell("solve lasso wide.npz --set lam=1").stdout
+
+
 def test_missing_cells_are_for_matrix_completion(shell):
     shell.write("m.csv", "a,b\n1,2\n2,\n")
     assert "row 3, column 'b'" in shell.error("solve matrix_completion m.csv --set lam=0.1")
@@ -201,6 +217,7 @@ def test_names_stay_text_in_csv_and_on_a_terminal(shell):
         ("solve lasso h.csv --set lam=1 --target yy", "Did you mean 'y'"),
         ("solve lasso text.csv --set lam=1", "row 2, column 'y': 'low' is not a number"),
         (f"solve {LASSO} --features a,y", "cannot also be a feature"),
+        (f"solve {LASSO} --set X=@w.csv", "X is given twice"),
         (f"solve {LASSO} --drop a,b", "no column is left"),
         (f"solve {LASSO} --algorithm fsta", "Did you mean 'fista'"),
         (f"solve {LASSO} --out h.csv", "is an input"),

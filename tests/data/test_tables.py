@@ -43,6 +43,7 @@ FORMS = {
     + "\n"
     + BODY.replace(",", " ", 3).replace(",", "\t"),
     "spaces after separators": CLEAN.replace(",", ", "),
+    "spaces and quotes further down": CLEAN.replace(",6,", ', "6", '),
     "spaces around separators": CLEAN.replace(",", " , "),
     "title": "Trial of 1989\n" + CLEAN,
     "title and gap": "Results, by patient\n\n" + CLEAN,

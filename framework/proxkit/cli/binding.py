@@ -122,9 +122,12 @@ def bind(
     if len(datasets) > 1:
         return Binding({key: data.part() for key, data in zip(open_, datasets, strict=False)})
     (dataset,) = datasets
-    if open_[0] in dataset.entries and not (roles.features or roles.drop or roles.covariance):
-        named = {key: dataset[key] for key in open_ if key in dataset.entries}
-        return Binding(named, tuple(dataset.entries.get("names", np.empty(0)).tolist()))
+    named = [key for key in open_ if key in dataset.entries]
+    # A table of points may well have a column Y, which is not the whole of a parameter Y.
+    by_name = len(named) == len(dataset) if dataset.is_table else open_[0] in named
+    if by_name and not (roles.features or roles.drop or roles.covariance):
+        names = () if dataset.is_table else dataset.get("names", np.empty(0)).tolist()
+        return Binding({key: dataset[key] for key in named}, tuple(names))
     return _whole(open_[0], dataset, roles)
 
 
@@ -142,6 +145,8 @@ def _fit(datasets: list[Dataset], roles: Roles, given: Mapping[str, Any]) -> Bin
         X, names = dataset.features(features, drop, rows=np.shape(y)[:1])
     else:
         X, y, names = dataset.split(target, features, drop)
+    if "X" in given or (weighing and "sample_weight" in given):
+        raise InputError(f"{'X' if 'X' in given else 'sample_weight'} is given twice.")
     arguments = {"X": X, "y": y} | ({"intercept": True} if roles.intercept else {})
     if weighing:
         arguments["sample_weight"] = dataset[weighing[0]]
@@ -167,7 +172,8 @@ def _whole(key: str, dataset: Dataset, roles: Roles) -> Binding:
     names = dataset.column_names(array.shape[1]) if array.ndim == 2 else ()
     names = tuple(chosen) if dataset.is_table else names
     if not roles.covariance:
-        return Binding({key: array}, names if array.shape[:1] == array.shape[1:] else (), names)
+        is_symmetric = not is_sparse(array) and np.array_equal(array, array.T)
+        return Binding({key: array}, names if is_symmetric else (), names)
     Source(Path(dataset.path)).limit_vector("its covariance", len(names) ** 2)
     samples = as_array("The data", array.toarray() if is_sparse(array) else array, ndim=(2,))
     spreads = scaling_of(samples, None, centre=True).spreads if roles.standardize else 1.0

@@ -52,24 +52,28 @@ def axis_names(binding: Binding, shape: tuple[int, ...]) -> tuple[list[Any], lis
     return list(rows), list(map(str, columns))
 
 
-def solution_rows(binding: Binding, x: Array) -> Iterator[list[Any]]:
+def solution_rows(binding: Binding, x: Array, labels: Array | None) -> Iterator[list[Any]]:
+    """A header, and a row for each index of the first axis, with its cluster if there is one."""
     names, columns = axis_names(binding, x.shape)
-    yield ["name", *columns]
-    yield from (
-        [name, *row] for name, row in zip(names, x.reshape(len(x), -1).tolist(), strict=True)
-    )
+    clusters = labels.tolist() if labels is not None and labels.shape == x.shape[:1] else []
+    yield ["name", *["label"] * bool(clusters), *columns]
+    for i, row in enumerate(x.reshape(len(x), -1)):
+        yield [names[i], *clusters[i : i + 1], *row.tolist()]
 
 
-def solution_table(binding: Binding, x: Array) -> str:
+def solution_table(binding: Binding, x: Array, labels: Array | None) -> str:
     """All of a small solution, and of a large one the rows furthest from zero."""
-    header, *rows = (row[: _MOST_COLUMNS + 1] for row in solution_rows(binding, x))
-    sizes = np.abs(x.reshape(len(x), -1)).max(axis=1)
+    header, *rows = (row[: _MOST_COLUMNS + 2] for row in solution_rows(binding, x, labels))
     if len(rows) <= _MOST_ROWS and x[0].size <= _MOST_COLUMNS:
         return table([header, *rows])
+    sizes = np.abs(x.reshape(len(x), -1)).max(axis=1)
+    if not sizes.any():
+        return f"All {x.size} entries of x are zero."
     shown = [i for i in np.sort(np.argsort(-sizes, kind="stable")[:_MOST_ROWS]) if sizes[i]]
-    note = f"Shown: the largest {len(shown)} of {len(rows)} rows, of which {np.sum(sizes > 0)} are"
-    note += f" not zero{f', and {_MOST_COLUMNS} columns' * (x[0].size > _MOST_COLUMNS)}."
-    return f"{table([header, *(rows[i] for i in shown)])}\n{note} --json and --out give all of it."
+    note = f"x has shape {x.shape}, and {np.count_nonzero(sizes)} of its rows are not zero."
+    if len(shown) < np.count_nonzero(sizes) or x[0].size > _MOST_COLUMNS:
+        note += " Only the largest are shown, in part: --json and --out give everything."
+    return f"{table([header, *(rows[i] for i in shown)])}\n{note}"
 
 
 @contextlib.contextmanager

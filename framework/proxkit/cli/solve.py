@@ -35,14 +35,15 @@ def solve(**options: Any) -> None:
     record = new_record("result", **described(job, x.shape), x=x, **outcome(job, result))
     if job.binding.restore is np.asarray:  # they would be in other units than x
         record |= {k: v for k, v in _details(result).items() if k not in record}
-    outputs.save(record, printing.solution_rows(job.binding, x))
+    labels = record.get("labels")
+    outputs.save(record, printing.solution_rows(job.binding, x, labels))
     outputs.draw(result.plot)
     if options["as_json"]:
         click.echo(as_json(record))
     else:
         summary = repr(attrs.evolve(result, value=job.value_of(result))).splitlines()
         click.echo("\n".join(line for line in summary if not line.startswith(("x ", "advice "))))
-        click.echo(f"\n{printing.solution_table(job.binding, x)}")
+        click.echo(f"\n{printing.solution_table(job.binding, x, labels)}")
     printing.exit_if_unconverged({result.algorithm: result})
 
 

@@ -83,6 +83,7 @@ def _frame(source: Source, layout: Layout) -> Any:
     """The rows of data as pandas reads them, or None if it might not read them all."""
     with source.text(newline="") as file:
         above = list(itertools.islice(file, layout.skipped))
+        is_spaced = f"{layout.separator} " in file.readline()
     # It counts the lines to skip otherwise where a quote stays open, or a line ends in a lone CR.
     closed = re.compile(rf'(?:(?:(?<={re.escape(layout.separator)})|^)"[^"]*"|[^"])*+(?<=\n)')
     if not all(map(closed.fullmatch, above)):
@@ -99,7 +100,7 @@ def _frame(source: Source, layout: Layout) -> Any:
                 skiprows=layout.skipped,
                 header=None,
                 na_filter=False,
-                skipinitialspace=True,
+                skipinitialspace=is_spaced,  # which costs a third more
             )
         except (pd.errors.ParserError, pd.errors.EmptyDataError):
             return None
