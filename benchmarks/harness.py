@@ -111,14 +111,23 @@ def main():
     arguments = parser.parse_args()
     patterns = [p if "." in p else f"{p}.*" for p in arguments.patterns]
     workloads = load_workloads([pattern.partition(".")[0] for pattern in patterns])
+    failed = []
     for name, workload in workloads.items():
-        if not patterns or any(fnmatch.fnmatch(name, pattern) for pattern in patterns):
-            print(name, file=sys.stderr)
+        if patterns and not any(fnmatch.fnmatch(name, pattern) for pattern in patterns):
+            continue
+        print(name, file=sys.stderr)
+        try:
             with Workers() if workload.group is None else contextlib.nullcontext(SHARED) as workers:
                 timings = race(workers, name, workload, arguments.runs)
-            print(report.row(workload, timings), flush=True)
-            if arguments.write or not patterns:
-                report.record(name, timings)
+        except RuntimeError as error:  # a missing peer must not cost the other workloads
+            print(error, file=sys.stderr)
+            failed.append(name)
+            continue
+        print(report.row(workload, timings), flush=True)
+        if arguments.write or not patterns:
+            report.record(name, timings)
+    if failed:
+        sys.exit(f"These failed: {', '.join(failed)}")
 
 
 # The many small workloads of a group share processes; any other starts in fresh ones.

@@ -114,7 +114,7 @@ class _Grid:
         return True
 
     def solve(self, points: Array, chained: bool) -> tuple[Composed, Array]:
-        """The fit on the set, and these points solved inside it, each from the last if `chained`."""
+        """The fit on the set, and these points solved in it, each from the last if `chained`."""
         first, lams = self._first, self._surveyor.lams[points]
         block = Block(first.term, first.x, self.entries)
         inside = block.enter(first)
