@@ -34,7 +34,7 @@ class Lbfgs:
     memory: int = checked(as_count, 10)
 
     def suitability(self, problem: Problem) -> Suitability:
-        score = 45 if _is_one_prox(problem) else 60
+        score = 45 if _has_better_prox(problem) else 60
         return suits_smooth(problem, score, "every term has a gradient, which teaches it curvature")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
@@ -58,11 +58,13 @@ class Lbfgs:
             yield State(here.x, here, step)
 
 
-def _is_one_prox(problem: Problem) -> bool:
-    """Whether it is a distance plus a term with a prox, which one proximal step solves."""
+def _has_better_prox(problem: Problem) -> bool:
+    """Whether one proximal step solves it, or a prox is needed to stay in a barrier's domain."""
     composite = problem.composite
     if composite is None or supports(composite.penalty, HasKinks):
         return False
+    if not hasattr(composite.penalty, "lipschitz"):
+        return True
     return bool(getattr(getattr(composite.smooth, "operator", None), "orthogonal", False))
 
 
