@@ -1,8 +1,10 @@
 """The Lasso with an intercept, cross-validated on five folds and 100 values of lam."""
 
+import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets
 from benchmarks.workload import Solver, Workload, ours, tolerances
@@ -41,12 +43,18 @@ def proxkit(data, tol):
     return model.lam_, model.coef_, model.intercept_
 
 
+def fitted(model, data):
+    # Folds side by side are quickest with one BLAS thread each, and may stall with more.
+    with threadpool_limits(1) if data.jobs else contextlib.nullcontext():
+        model.fit(data.X, data.y)
+    return model.alpha_, model.coef_, model.intercept_
+
+
 def scikit_learn(data, tol):
     from sklearn.linear_model import LassoCV
 
     model = LassoCV(eps=data.ratio, tol=tol, max_iter=100_000, n_jobs=data.jobs)
-    model.fit(data.X, data.y)
-    return model.alpha_, model.coef_, model.intercept_
+    return fitted(model, data)
 
 
 def celer(data, tol):
@@ -64,8 +72,7 @@ def celer(data, tol):
             self.precompute = precompute
 
     model = LassoCV(data.ratio, tol, data.jobs)
-    model.fit(data.X, data.y)
-    return model.alpha_, model.coef_, model.intercept_
+    return fitted(model, data)
 
 
 PEERS = {"scikit-learn": scikit_learn, "celer": celer}

@@ -1,5 +1,6 @@
 """Fitting at one `lam`, and at the `lam` that cross-validation chooses."""
 
+import contextlib
 import copy
 import dataclasses
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import attrs
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_limits
 
 from proxkit.arrays import Array
 from proxkit.driver import solve
@@ -89,7 +91,9 @@ class AtBestLam(_Solving):
         runs = [Validation(loss, task, unit, intercept, folds, self._settings()) for task in tasks]
         self.lams_ = self._grid(runs)
         jobs = (delayed(self._fold_scores)(runs, rows, k) for k in range(len(folds)))
-        self.scores_ = np.column_stack(Parallel(self.n_jobs, prefer="threads")(jobs))
+        # Folds side by side would fight over the threads of BLAS.
+        with contextlib.nullcontext() if self.n_jobs in (None, 1) else threadpool_limits(1):
+            self.scores_ = np.column_stack(Parallel(self.n_jobs, prefer="threads")(jobs))
         sizes = None if rows.weights is None else [rows.weights[fold.test].sum() for fold in folds]
         sizes = sizes or [len(fold.test) for fold in folds]
         means = np.average(self.scores_, axis=1, weights=sizes)
