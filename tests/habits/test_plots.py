@@ -127,12 +127,6 @@ def test_frames_hold_copies_of_the_numbers(path, comparison):
     assert table["iterations"].to_dict() == {k: r.iterations for k, r in comparison.items()}
 
 
-def test_frames_say_how_to_get_pandas(path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(pk.ProxkitError, match="pip install pandas"):
-        path.to_frame()
-
-
 def test_notebook_tables_keep_labels_as_text(problem, comparison):
     table = comparison._repr_html_()
     assert "&lt;b&gt;$a^&lt;/b&gt;$" in table and "<b>" not in table

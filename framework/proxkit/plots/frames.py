@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import pandas
+
 from proxkit.arrays import Array, detached, to_numpy
-from proxkit.errors import ProxkitError
 from proxkit.plots.labels import checked_names, entry_labels
 
 if TYPE_CHECKING:
@@ -17,11 +18,11 @@ def solution_frame(x: Array, names: Iterable[object] | None) -> Any:
     shape = tuple(x.shape)
     rows = to_numpy(x).reshape(shape[0] if shape else 1, -1)
     columns = ["x"] if len(shape) < 2 else None
-    return _pandas().DataFrame(rows, checked_names(names, shape), columns, copy=True)
+    return pandas.DataFrame(rows, checked_names(names, shape), columns, copy=True)
 
 
 def path_frame(path: "Path", names: Iterable[object] | None) -> Any:
-    pandas, shape = _pandas(), tuple(path.x.shape[1:])
+    shape = tuple(path.x.shape[1:])
     size = math.prod(shape)
     facts = {
         "lam": path.lams,
@@ -40,12 +41,4 @@ def path_frame(path: "Path", names: Iterable[object] | None) -> Any:
 
 def comparison_frame(table: Iterable["Row"]) -> Any:
     records = [row._asdict() | {"status": str(row.status)} for row in table]
-    return _pandas().DataFrame(records).rename(columns={"label": "algorithm"})
-
-
-def _pandas() -> Any:
-    try:
-        import pandas
-    except ImportError:
-        raise ProxkitError("Data frames need pandas: pip install pandas") from None
-    return pandas
+    return pandas.DataFrame(records).rename(columns={"label": "algorithm"})
