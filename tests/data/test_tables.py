@@ -181,6 +181,12 @@ def test_labels_flags_and_columns_that_are_left_out(read):
     assert (X.tolist(), y.tolist()) == ([[1, 1], [0, 2]], ["New York", "Oslo"])
 
 
+@pytest.mark.parametrize("name", ["#", "# of rooms", "% fat"])
+def test_a_hash_may_begin_a_name_or_a_row_of_data(read, name):
+    table = read(f"{name},kind,y\n# 1,red,3\n# 2,blue,4\n")
+    assert (list(table), table["y"].tolist()) == ([name, "kind", "y"], [3, 4])
+
+
 def test_names_that_differ_only_by_case_need_their_exact_spelling(read):
     table = read("ab,AB\n1,2\n")
     assert table["AB"].tolist() == [2]

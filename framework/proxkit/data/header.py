@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from proxkit.data.cells import MISSING, is_number
 from proxkit.data.dataset import folded
-from proxkit.data.rows import Row, is_comment
+from proxkit.data.rows import Row
 from proxkit.data.source import Source
 
 
@@ -36,7 +36,7 @@ class _Columns(NamedTuple):
         return (j < len(row.cells) and is_number(row.cells[j]) for j in self.numeric)
 
     def may_be_data(self, row: Row) -> bool:
-        if is_comment(row) or not any(self.numbers_in(row)):
+        if row.is_comment or not any(self.numbers_in(row)):
             return False
         return self.are_filled_by(row) or (_is_mostly_numbers(row) and _filled(row) > 1)
 
@@ -44,14 +44,14 @@ class _Columns(NamedTuple):
 def header_and_body(source: Source, rows: list[Row]) -> tuple[Row | None, list[Row]]:
     """The row of names, and the rows of data. Only lines that cannot be data are titles."""
     if source.header is False:
-        return None, list(itertools.dropwhile(is_comment, rows))
+        return None, list(itertools.dropwhile(lambda row: row.is_comment, rows))
     columns = _Columns.of(rows)
     start = next((i for i, row in enumerate(rows) if columns.may_be_data(row)), len(rows))
     found = _row_naming(source.header, rows, columns) if isinstance(source.header, str) else None
     found = _row_of_names(rows, start, columns) if found is None else found
     if found is not None:
         return _uncommented(rows[found]), rows[found + 1 :]
-    if start and not is_comment(rows[start - 1]):
+    if start and not rows[start - 1].is_comment:
         if _is_mostly_numbers(rows[start - 1]):
             return None, rows[start - 1 :]  # a short first row, which is refused as one
         _refuse_split_decimals(source, rows[start - 1], rows[start:])
@@ -67,7 +67,7 @@ def _row_naming(name: str, rows: list[Row], columns: _Columns) -> int | None:
         cells = _uncommented(row).cells
         if len(cells) == columns.width and folded(name) in map(folded, cells):
             return i
-        if not is_comment(row) and all(columns.numbers_in(row)):
+        if not row.is_comment and all(columns.numbers_in(row)):
             break
     return None
 
@@ -82,13 +82,13 @@ def _row_of_names(rows: list[Row], start: int, columns: _Columns) -> int | None:
     ]
     for i in full:
         # A comment, or a line that stands apart, is a title if a row of names follows it.
-        apart = is_comment(rows[i]) or (i + 1 < len(rows) and rows[i + 1].first > rows[i].last + 1)
+        apart = rows[i].is_comment or (i + 1 < len(rows) and rows[i + 1].first > rows[i].last + 1)
         if not (apart and i != full[-1] and _could_be_names(rows[full[-1]])):
             return i
     if start == len(rows):
         return 0
     # Names with a gap, or too few or too many of them, are still no title.
-    is_partial = start > 0 and not is_comment(rows[start - 1]) and _filled(rows[start - 1]) > 1
+    is_partial = start > 0 and not rows[start - 1].is_comment and _filled(rows[start - 1]) > 1
     return start - 1 if is_partial else None
 
 
@@ -107,9 +107,9 @@ def _could_be_names(row: Row) -> bool:
 
 def _uncommented(row: Row) -> Row:
     """The row without the mark that NumPy and others put before a header."""
-    if not is_comment(row):
-        return row
     first = row.cells[0][1:].strip()
+    if not row.is_comment or " " in first:  # "# of rooms" is a name as it stands
+        return row
     return row._replace(cells=[first] * bool(first) + row.cells[1:])
 
 

@@ -16,6 +16,7 @@ class Row(NamedTuple):
     first: int
     last: int
     cells: list[str]
+    is_comment: bool
 
 
 def rows_of(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[Row]:
@@ -29,11 +30,15 @@ def rows_of(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[
         for cells in reader:
             last, stripped = skipped + reader.line_num, list(map(str.strip, cells))
             if any(stripped):
-                yield Row(first, last, stripped)
+                yield Row(first, last, stripped, _is_comment(stripped, separator))
             first = last + 1
     except csv.Error as error:
         raise ValueError(f"row {first}: {error}. Is a quote left open?") from None
 
 
-def is_comment(row: Row) -> bool:
-    return row.cells[0].partition(" ")[0] in ("#", "%") and not any(map(is_number, row.cells[1:2]))
+def _is_comment(cells: list[str], separator: str) -> bool:
+    """A row of data may begin with a hash too, as "# 1" does, and must not be passed over."""
+    if separator == WHITESPACE:
+        return cells[0] in ("#", "%") and not any(map(is_number, cells[1:2]))
+    is_marked = cells[0].startswith("# ") or (cells[0] == "#" and not any(cells[1:]))
+    return is_marked and not any(map(is_number, cells[1:]))

@@ -14,7 +14,7 @@ from proxkit.arrays import Array
 from proxkit.data.cells import BadCell, as_column, is_gap, is_number, proven_mark
 from proxkit.data.dataset import Dataset
 from proxkit.data.layout import Layout, find_layout
-from proxkit.data.rows import WHITESPACE, Row, is_comment, rows_of
+from proxkit.data.rows import WHITESPACE, Row, rows_of
 from proxkit.data.source import Source
 
 
@@ -116,7 +116,7 @@ def _careful_columns(source: Source, layout: Layout, names: list[str]) -> list[A
     """Each column, or the error that names its first bad cell. None stands for an unused one."""
     with source.text() as file:
         found = rows_of(file, layout.separator, layout.skipped)
-        rows = [_fitted(source, layout, names, row) for row in found if not is_comment(row)]
+        rows = [_fitted(source, layout, names, row) for row in found if not row.is_comment]
     if not rows:
         raise source.error("it has a header, but no rows of data.")
     mark = layout.decimal or proven_mark(cell for row in rows for cell in row.cells)
