@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from proxkit.errors import InputError
+
 # The array API standard has no static type that NumPy and torch both satisfy.
 Array: TypeAlias = Any
 # A Python number or a 0-d array, which may live on a device until `float` is called on it.
@@ -35,15 +37,68 @@ def is_host(x: Array) -> bool:
     return isinstance(x, _HOST_TYPES)
 
 
+def is_foreign(x: object) -> bool:
+    """Whether `x` is an array of a library other than NumPy."""
+    return not isinstance(x, np.ndarray) and hasattr(type(x), "__dlpack__") and hasattr(x, "device")
+
+
+def is_tensor(x: object) -> bool:
+    """Whether `x` is a torch tensor, without importing torch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(x, torch.Tensor)
+
+
+def is_tracked(x: object) -> bool:
+    """Whether `x` is a tensor that requires gradients."""
+    return getattr(x, "requires_grad", False) is True
+
+
+def detached(x: Array) -> Array:
+    """`x` without its graph, for a look at its entries that no result depends on."""
+    return x.detach() if is_tracked(x) else x
+
+
+def untracked(x: Array) -> Array:
+    """`x`, on its way into code that autograd cannot follow. It must not need a gradient."""
+    if is_tracked(x) and sys.modules["torch"].is_grad_enabled():
+        raise InputError(
+            f"A tensor of shape {tuple(x.shape)} requires gradients, but goes into a computation "
+            "that cannot give them. Detach it."
+        )
+    return detached(x)
+
+
 def to_numpy(x: Array) -> Array:
     """`x` as a NumPy array, sharing memory when it is on the CPU."""
-    return np.asarray(x) if is_host(x) else np.from_dlpack(x, device="cpu")
+    if isinstance(x, _HOST_TYPES):
+        return np.asarray(x)
+    return untracked(x).numpy(force=True) if is_tensor(x) else np.from_dlpack(x, device="cpu")
+
+
+def same_device(name: str, array: Array, other_name: str, other: Array) -> None:
+    """Refuse two arrays on different devices. NumPy's count as being on the CPU."""
+    first, second = str(array.device), str(other.device)
+    if first != second and not ("cpu" in first.lower() and "cpu" in second.lower()):
+        where = f"{name} is on the device {first}, but {other_name} is on {second}"
+        raise InputError(f"Mixed devices: {where}. Move them to one device.")
 
 
 def like(values: Any, template: Array) -> Array:
-    """`values` in the library, dtype and device of `template`."""
+    """`values` in the library, dtype and device of `template`. A tensor keeps its graph."""
     if isinstance(template, np.ndarray):
-        return np.asarray(values, dtype=template.dtype)
+        try:
+            return np.asarray(values, dtype=template.dtype)
+        except (RuntimeError, TypeError):
+            if not is_foreign(values):
+                raise
+            same_device("an array", values, "the data", template)
+            return values.float() if template.dtype == np.float32 else values.double()
+    if is_foreign(values) and values.ndim:
+        same_device("an array", values, "the data", template)
+    if is_tensor(values) and is_tensor(template):
+        return values.to(template)
+    if isinstance(values, np.ndarray) and not values.flags.carray:
+        values = values.copy()  # torch shares neither a read-only nor a reversed array
     return namespace(template).asarray(values, dtype=template.dtype, device=template.device)
 
 
@@ -54,7 +109,9 @@ def zeros(shape: Shape, template: Array) -> Array:
 
 def copy(x: Array) -> Array:
     """An array with the same entries and memory of its own."""
-    return namespace(x).asarray(x, copy=True)
+    if isinstance(x, np.ndarray):
+        return x.copy("K")
+    return x.clone() if is_tensor(x) else namespace(x).asarray(x, copy=True)
 
 
 def flatten(x: Array) -> Array:

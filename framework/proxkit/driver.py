@@ -19,6 +19,7 @@ from proxkit.result import Record, Result, Status
 from proxkit.selection import Choice, choose
 from proxkit.starting import make_start, prepared
 from proxkit.state import Start, State
+from proxkit.tensors.entry import Call, takes_tensors
 from proxkit.validate import as_count, as_flag, as_nonnegative, checked
 
 DEFAULT_TOL = 1e-8
@@ -45,6 +46,7 @@ class Limits:
         return self.max_time is not None and time.perf_counter() - self.began >= self.max_time
 
 
+@takes_tensors(Call.result)
 def solve(
     problem: Problem,
     algorithm: str | Algorithm = "auto",
@@ -70,10 +72,11 @@ def solve(
         certificate = result.certificate
         ending = f"{result.algorithm} ended unconverged ({result.status})"
         evidence = f"{certificate.kind} {certificate.value:.1e} against tol {result.tol:.1e}"
-        warnings.warn(f"{ending}: {evidence}. {result.advice}", ConvergenceWarning, stacklevel=2)
+        warnings.warn(f"{ending}: {evidence}. {result.advice}", ConvergenceWarning, stacklevel=3)
     return result
 
 
+@takes_tensors(Call.states)
 def iterate(
     problem: Problem, algorithm: str | Algorithm = "auto", *, x0: Any = None, **options: Any
 ) -> Iterator[State]:

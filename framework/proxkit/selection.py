@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 
+from proxkit.arrays import detached, is_foreign
 from proxkit.errors import InputError, PluginError, unknown
 from proxkit.model import Problem
 from proxkit.protocols import Algorithm, supports
@@ -15,6 +16,12 @@ from proxkit.registry import conforming, registry
 from proxkit.state import Suitability
 
 _DRIVER_OPTIONS = {"x0", "tol", "max_iter", "max_time", "callback", "progress"}
+# Off the CPU, a method that would copy the data to the host scores no more than this.
+_HOST_SCORE = 12
+
+
+class NeedsHost(InputError):
+    """The chosen algorithm runs on NumPy arrays only, and the problem's are on a device."""
 
 
 @attrs.frozen
@@ -31,6 +38,7 @@ def choose(problem: Problem, algorithm: str | Algorithm, options: dict[str, Any]
     if isinstance(algorithm, str):
         name = _best(problem, options) if algorithm == "auto" else algorithm
         registry.load("algorithm", name)
+        options = {option: detached(value) for option, value in options.items()}
         try:
             method = registry.build("algorithm", name, **options)
         except InputError:
@@ -43,6 +51,8 @@ def choose(problem: Problem, algorithm: str | Algorithm, options: dict[str, Any]
         raise InputError(f"Give {', '.join(options)} to the algorithm when you build it.")
     else:
         name, method = type(algorithm).__name__, algorithm
+    if getattr(method, "host_only", False) and is_foreign(problem.template):
+        raise NeedsHost(f"{name} runs on the host only, and this problem's data is not there.")
     verdict = method.suitability(problem)
     if verdict.score <= 0:
         able = [other for other, fit in survey(problem).items() if fit.score > 0]
@@ -55,11 +65,16 @@ def survey(problem: Problem) -> dict[str, Suitability]:
     """What each registered algorithm says of the problem, best first."""
     problem.composite  # noqa: B018 (a fault in a term must not be blamed on an algorithm)
     verdicts = {}
+    # A problem with a certificate of its own may need its specialist, wherever that runs.
+    stays = is_foreign(problem.template) and problem.certifier is None
     for name in registry.names("algorithm"):
         try:
-            verdict = _with_defaults(name, registry.load("algorithm", name)).suitability(problem)
+            method = _with_defaults(name, registry.load("algorithm", name))
+            verdict = method.suitability(problem)
             if not isinstance(verdict, Suitability):
                 raise PluginError("its `suitability` must return a `proxkit.Suitability`")
+            if stays and getattr(method, "host_only", False):
+                verdict = attrs.evolve(verdict, score=min(verdict.score, _HOST_SCORE))
             verdicts[name] = verdict
         except Exception as error:
             warnings.warn(f"The algorithm {name!r} is left out: {error}", stacklevel=2)

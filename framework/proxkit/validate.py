@@ -8,7 +8,17 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Shape, is_sparse, namespace, to_numpy
+from proxkit.arrays import (
+    Array,
+    Shape,
+    detached,
+    is_foreign,
+    is_sparse,
+    is_tensor,
+    is_tracked,
+    namespace,
+    to_numpy,
+)
 from proxkit.errors import InputError, unknown
 
 # Above this many entries a matrix is scanned by a threaded product, with no temporary.
@@ -23,8 +33,12 @@ def as_floats(name: str, value: Any) -> Array:
         raise InputError(f"{name} must be a dense array, not a sparse one.")
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries. Fill or drop them first.")
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+    if is_foreign(value):
         xp = namespace(value)
+        if is_tensor(value):
+            _refuse_unreadable(name, value)
+            if value.dtype in (xp.float64, xp.float32):
+                return value
         _refuse_complex(name, xp.isdtype(value.dtype, "complex floating"))
         return value if value.dtype in (xp.float32, xp.float64) else xp.astype(value, xp.float64)
     try:
@@ -35,6 +49,13 @@ def as_floats(name: str, value: Any) -> Array:
         raise InputError(f"{name} must be an array of numbers: {error}") from None
     _refuse_complex(name, array.dtype.kind == "c")
     return array
+
+
+def _refuse_unreadable(name: str, tensor: Array) -> None:
+    if tensor.is_meta:
+        raise InputError(f"{name} is on the meta device, which holds no values.")
+    if str(tensor.layout) != "torch.strided":
+        raise InputError(f"{name} is a sparse tensor. Pass it dense, or as a SciPy sparse matrix.")
 
 
 def _refuse_complex(name: str, is_complex: bool) -> None:
@@ -53,12 +74,19 @@ def as_array(
         raise InputError(f"{name} must have {wanted} dimensions, but its shape is {shape}.")
     if 0 in shape:
         raise InputError(f"{name} is empty: its shape is {shape}.")
-    xp = namespace(array)
+    entries = array if type(array) is np.ndarray else _for_checks(array)
+    xp = namespace(entries)
     if infinite:
-        refuse_entries(name, array, xp.isnan(array), "a number")
-    elif not _sums_are_finite(array):
-        refuse_entries(name, array, ~xp.isfinite(array), "finite")
+        refuse_entries(name, entries, xp.isnan(entries), "a number")
+    elif not _sums_are_finite(entries):
+        refuse_entries(name, entries, ~xp.isfinite(entries), "finite")
     return array
+
+
+def _for_checks(array: Array) -> Array:
+    """The entries without a graph. On the CPU NumPy reads them, so torch's threads stay asleep."""
+    array = detached(array)
+    return to_numpy(array) if is_tensor(array) and array.is_cpu else array
 
 
 def _sums_are_finite(array: Array) -> bool:
@@ -75,7 +103,7 @@ def refuse_entries(name: str, array: Array, bad: Array, wanted: str) -> None:
     if namespace(bad).any(bad):
         position = np.unravel_index(np.argmax(to_numpy(bad)), tuple(array.shape))
         where = f"{name}[{', '.join(map(str, position))}]" if position else name
-        raise InputError(f"{where} is {to_numpy(array)[position]}, but must be {wanted}.")
+        raise InputError(f"{where} is {to_numpy(detached(array))[position]}, but must be {wanted}.")
 
 
 def as_weights(name: str, value: Any, *, infinite: bool = False) -> Array:
@@ -86,12 +114,15 @@ def as_weights(name: str, value: Any, *, infinite: bool = False) -> Array:
 
 
 def as_number(name: str, value: Any) -> float:
-    """`value` as a finite float."""
+    """`value` as a finite float. A tensor that requires gradients stays one, to keep them."""
     number = math.nan
     if isinstance(value, float | numbers.Real):
         number = float(value)
     elif getattr(value, "ndim", None) == 0 and not isinstance(value, str):
-        number = float(as_floats(name, value))
+        value = as_floats(name, value)
+        number = float(detached(value))
+        if is_tracked(value) and math.isfinite(number):
+            return value  # type: ignore[no-any-return]
     if not math.isfinite(number):
         raise InputError(f"{name} must be a finite number, but it is {value!r}.")
     return number
@@ -115,7 +146,7 @@ def as_positive(name: str, value: Any) -> float:
 
 def as_count(name: str, value: Any, minimum: int = 1) -> int:
     """`value` as a whole number that is at least `minimum`."""
-    number = as_number(name, value)
+    number = as_number(name, detached(value))
     if number != int(number) or number < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, but it is {value}.")
     return int(number)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import proxkit as pk
-from proxkit.arrays import Array, like, to_numpy
+from proxkit.arrays import Array, like, to_numpy, untracked
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_count, as_nonnegative
 from proxkit_problems.grids import falling_from
@@ -26,7 +26,7 @@ def convex_clustering(
     The result has `labels`: 0, 1, … in order of first appearance, equal where centres are fused.
     """
     Y, gamma = as_array("Y", Y, ndim=(2,)), as_nonnegative("gamma", gamma)
-    points = to_numpy(Y)
+    points, gamma = to_numpy(Y), float(untracked(gamma))
     edges = _all_pairs(points) if neighbors is None else _near_pairs(points, neighbors)
     if len(edges) == 0:
         edges = np.zeros((1, 2), int)  # a lone point, tied to itself

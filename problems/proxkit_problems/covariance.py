@@ -7,7 +7,18 @@ import attrs
 import numpy as np
 
 import proxkit as pk
-from proxkit.arrays import Array, Scalar, Shape, dot, epsilon, largest, like, namespace, to_numpy
+from proxkit.arrays import (
+    Array,
+    Scalar,
+    Shape,
+    detached,
+    dot,
+    epsilon,
+    largest,
+    like,
+    namespace,
+    to_numpy,
+)
 from proxkit.calculus.eigenvalues import is_symmetric, symmetric_part
 from proxkit.certificates.splitting import SplittingCertifier
 from proxkit.errors import InputError
@@ -64,10 +75,10 @@ def _inverse(x: Array) -> Array:
 def graphical_lasso(S: Any, lam: float) -> pk.Problem:
     """tr(SΘ) − log det Θ + lam · Σ |Θᵢⱼ| over i ≠ j. The result also has Θ⁻¹ as `covariance`."""
     S, lam = as_array("S", S, ndim=(2,)), as_nonnegative("lam", lam)
-    entries = _as_covariance(to_numpy(S), lam)
+    entries = _as_covariance(to_numpy(detached(S)), float(detached(lam)))
     off_diagonal = 1 - np.eye(len(entries))
     return pk.Problem(
-        GaussianLikelihood(like(entries, S)),
+        GaussianLikelihood(symmetric_part(S)),
         pk.prox("l1", lam, like(off_diagonal, S)),
         start=like(np.diag(1 / np.diagonal(entries)), S),
         grid=falling_from(largest(off_diagonal * entries)),

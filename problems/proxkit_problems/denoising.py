@@ -3,7 +3,7 @@
 from typing import Any
 
 import proxkit as pk
-from proxkit.arrays import namespace
+from proxkit.arrays import detached, namespace
 from proxkit.validate import as_array
 from proxkit_problems.grids import falling_from
 
@@ -22,5 +22,5 @@ def tv_denoise(Y: Any, lam: float) -> pk.Problem:
     """½‖X − Y‖² + lam · Σ ‖the forward differences at each entry‖₂: isotropic total variation."""
     Y = as_array("Y", Y, ndim=(1, 2, 3))
     variation = pk.compose(pk.prox("group_l2", lam), pk.operator("grid_gradient", tuple(Y.shape)))
-    grid = falling_from(float(namespace(Y).std(Y)))
+    grid = falling_from(float(namespace(Y).std(detached(Y))))
     return pk.Problem(pk.objective("squared_distance", Y), variation, start=Y, grid=grid)

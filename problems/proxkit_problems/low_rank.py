@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import proxkit as pk
-from proxkit.arrays import Array, is_sparse, like, namespace, to_numpy
+from proxkit.arrays import Array, detached, is_sparse, namespace, to_numpy
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_floats, refuse_entries
 from proxkit_problems.grids import falling_from
@@ -24,14 +24,14 @@ def matrix_completion(Y: Any, lam: float, mask: Any = None) -> pk.Problem:
     Y = as_floats("Y", Y)
     if Y.ndim != 2:
         raise InputError(f"Y must be a matrix, but its shape is {tuple(Y.shape)}.")
-    entries = to_numpy(Y)
+    entries = to_numpy(detached(Y))
     if mask is None and np.isnan(entries).all():
         raise InputError("Y has no seen entry.")
     seen = pk.operator("mask", ~np.isnan(entries) if mask is None else mask)
     if seen.input_shape != entries.shape:
         raise InputError(f"Y has shape {entries.shape}, but mask has shape {seen.input_shape}.")
     refuse_entries("Y", entries, seen.mask & ~np.isfinite(entries), "finite, as it is seen")
-    fit = pk.objective("squared_distance", like(seen.apply(entries), Y))
+    fit = pk.objective("squared_distance", seen.apply(Y))
     return pk.Problem(pk.compose(fit, seen), pk.prox("nuclear", lam))
 
 

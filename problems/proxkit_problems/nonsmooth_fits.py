@@ -1,11 +1,12 @@
 """Regression and classification with a nonsmooth loss, or with several penalties."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import proxkit as pk
-from proxkit.arrays import Array, largest, like, to_numpy, zeros
+from proxkit.arrays import Array, detached, is_tracked, largest, like, to_numpy, untracked, zeros
 from proxkit.linear import as_operator
 from proxkit.regression import regression
 from proxkit.terms.compose import Composed
@@ -27,11 +28,12 @@ def fused_lasso(
     """‖X w − y‖² / (2n) + lam · Σ |wᵢ₊₁ − wᵢ| + sparsity · ‖w‖₁."""
     X = as_operator("X", X)
     fit = pk.objective("least_squares", X, as_targets(y, (1,)), sample_weight=sample_weight)
-    shrinks = [pk.prox("l1", sparsity)] if as_nonnegative("sparsity", sparsity) else []
+    shrunk = as_nonnegative("sparsity", sparsity) or is_tracked(sparsity)
+    shrinks = [pk.prox("l1", sparsity)] if shrunk else []
     problem = regression(fit, *shrinks, pk.prox("tv1d", lam), intercept=intercept)
-    shares, y = _shares(fit), to_numpy(fit.inner.y)
+    shares, y = _shares(fit, detached), to_numpy(detached(fit.inner.y))
     level = float(shares @ y) if intercept else 0.0
-    slopes = to_numpy(fit.operator.adjoint(like(shares * (y - level), fit.inner.y)))
+    slopes = to_numpy(_pulled_back(fit, shares * (y - level)))
     return _declared(problem, level, falling_from(largest(np.cumsum(slopes)), 1000))
 
 
@@ -53,8 +55,8 @@ def quantile_regression(
     problem = _with_loss(regression(fit, pk.prox("l1", lam), intercept=intercept), loss, -y)
     level = 0.0
     if intercept:
-        level = float(np.quantile(to_numpy(y), q, weights=shares, method="inverted_cdf"))
-    top = largest(fit.operator.adjoint(loss.subgradient(level - y)))
+        level = float(np.quantile(to_numpy(y), detached(q), weights=shares, method="inverted_cdf"))
+    top = largest(_pulled_back(fit, loss.subgradient(level - y)))
     return _declared(problem, level, falling_from(top))
 
 
@@ -68,7 +70,7 @@ def svm(
     loss = pk.prox("hinge", 1.0, signs, shares)
     problem = _with_loss(regression(fit, pk.prox("squared_l2", lam), intercept=intercept), loss)
     # Above the largest margin of the mean signed row, lam only rescales the solution.
-    margins = fit.operator.apply(fit.operator.adjoint(shares * signs))
+    margins = detached(fit.operator.apply(_pulled_back(fit, shares * signs)))
     return _declared(problem, 0.0, falling_from(largest(margins), 1e4))
 
 
@@ -78,9 +80,14 @@ def _with_loss(problem: pk.Problem, loss: Any, offset: Array | None = None) -> p
     return pk.Problem(Composed(loss, fit.operator, offset), *penalties, shape=problem.shape)
 
 
-def _shares(fit: Composed) -> Array:
+def _pulled_back(fit: Composed, u: Array) -> Array:
+    """Xᵀu, to size a grid by."""
+    return detached(fit.operator.adjoint(like(detached(u), fit.template)))
+
+
+def _shares(fit: Composed, plain: Callable[[Array], Array] = untracked) -> Array:
     """Each row's share of the mean, as a NumPy vector."""
-    return np.broadcast_to(to_numpy(fit.inner.weights), fit.inner.shape).astype(np.float64)
+    return np.broadcast_to(to_numpy(plain(fit.inner.weights)), fit.inner.shape).astype(np.float64)
 
 
 def _declared(problem: pk.Problem, level: float, grid: Array) -> pk.Problem:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import proxkit as pk
-from proxkit.arrays import like, namespace, norm
+from proxkit.arrays import detached, like, namespace, norm
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_positive
 from proxkit_problems.grids import falling_from
@@ -19,7 +19,7 @@ def simplex_linf(a: Any, b: Any, lam: float) -> pk.Problem:
         pk.scale(pk.objective("squared_distance", a), 2),
         pk.compose(pk.prox("linf", lam), None, -b),
         pk.prox("simplex"),
-        grid=falling_from(2 * float(namespace(a).sum(abs(a - b)))),
+        grid=falling_from(2 * float(namespace(a).sum(abs(detached(a) - like(detached(b), a))))),
     )
 
 
@@ -34,5 +34,5 @@ def fused_projection(X: Any, k: float, lam: float) -> pk.Problem:
         pk.scale(fit, 2),
         pk.prox("tv1d", lam),
         pk.prox("spectraplex", as_positive("k", k)),
-        grid=falling_from(norm(X) ** 2 / X.shape[0], 1000),
+        grid=falling_from(norm(detached(X)) ** 2 / X.shape[0], 1000),
     )

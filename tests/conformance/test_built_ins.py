@@ -50,6 +50,7 @@ SAMPLES = {
         ],
         "squared_distance": [sample(VECTOR)],
         "squared_hinge": [sample(X.astype(np.float32), Y > 0)],
+        "torch": [sample(lambda x: (1 + x**2).sqrt().sum())],
     },
     "prox": SETS
     | {
@@ -121,8 +122,8 @@ TERMS = [(kind, name) for kind in SAMPLES for name in pk.names(kind)]
 @pytest.mark.parametrize(("kind", "name"), TERMS)
 def test_a_built_in_passes(kind, name):
     assert name in SAMPLES[kind], f"give the {kind} {name!r} a sample"
-    if name == "gurobi":
-        pytest.importorskip("gurobipy")
+    if name in ("gurobi", "torch"):
+        pytest.importorskip({"gurobi": "gurobipy"}.get(name, name))
     for args, options, shape in SAMPLES[kind][name]:
         if kind == "lmo" and registry.load(kind, name) is _same_name_prox(name):
             return  # one class serves both kinds, and is checked as a prox

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, epsilon, norm
+from proxkit.arrays import Array, Scalar, epsilon, norm, untracked
 from proxkit.calculus.conjugation import conjugate_value, knows_conjugate
 from proxkit.calculus.wrapper import Wrapper, with_methods
 from proxkit.errors import InputError
@@ -26,7 +26,7 @@ class Distance(Wrapper):
 
     def prox(self, v: Array, step: float) -> Array:
         nearest = self.inner.prox(v, 1.0)
-        length, reach = norm(nearest - v), float(step) * self.lam
+        length, reach = norm(untracked(nearest - v)), float(step) * self.lam
         return nearest if length <= reach else v + reach / length * (nearest - v)
 
     def subgradient(self, x: Array) -> Array:

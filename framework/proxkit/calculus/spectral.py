@@ -15,6 +15,7 @@ from proxkit.protocols import describe, is_convex
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
 from proxkit.terms.round_off import allowance, value_near
 from proxkit.terms.separable import unpenalised_entries
+from proxkit.terms.traversal import without_graphs
 from proxkit.validate import as_array
 
 
@@ -91,6 +92,7 @@ def invariant(term: Any, change: Callable[[Array], Array], what: str) -> Any:
     shape = tuple(shape or first_known("default_shape", [term]) or (8,))
     if len(shape) != 1:
         raise InputError(f"term must take a vector, but {describe(term)} has shape {shape}.")
+    given, term = term, without_graphs(term)
     template = first_known("template", [term])
     noise = noise_like(shape, np.zeros(0) if template is None else template)
     for probe in (noise, 1e3 * noise):
@@ -105,7 +107,7 @@ def invariant(term: Any, change: Callable[[Array], Array], what: str) -> Any:
             break
         if not same:
             raise InputError(f"term must not depend on {what}, but {describe(term)} does.")
-    return term
+    return given
 
 
 def order_free(term: Any) -> Any:

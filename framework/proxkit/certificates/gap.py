@@ -11,7 +11,7 @@ from proxkit.linear import Identity
 from proxkit.linear.solve import pseudo_inverse
 from proxkit.model import Composite
 from proxkit.protocols import HasConjugate, HasDualNorm, is_convex, supports
-from proxkit.terms.compose import Composed
+from proxkit.terms.compose import Composed, is_fit
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.fit import DualPoint, FitEvaluation, beyond_round_off
 from proxkit.terms.kinks import Kinks
@@ -20,7 +20,7 @@ from proxkit.terms.kinks import Kinks
 def has_gap(composite: Composite) -> bool:
     """Whether both terms are convex and give their conjugates."""
     smooth, penalty = composite.smooth, composite.penalty
-    loss = smooth.inner if isinstance(smooth, Composed) else smooth
+    loss = smooth.inner if is_fit(smooth) else smooth
     dual = supports(penalty, HasConjugate) or supports(penalty, HasDualNorm)
     return dual and supports(loss, HasConjugate) and is_convex(loss) and is_convex(penalty)
 
@@ -101,9 +101,10 @@ class DualityGap:
         """
         if not isinstance(self._penalty, Kinks):
             return None
-        wanted = to_numpy(self._penalty.nearest_subgradient(at.x, target) - target).reshape(-1)
+        wanted = self._penalty.nearest_subgradient(at.x, target) - target
         if largest(wanted) > 1e5 * epsilon(target) * self._reference.steepness:
             return None  # far more than round-off
+        wanted = to_numpy(wanted).reshape(-1)
         entries = np.flatnonzero(wanted)
         noise = self._noise(at, entries)
         moved = to_numpy(target).copy()

@@ -7,7 +7,17 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
+from proxkit.arrays import (
+    Array,
+    Scalar,
+    Shape,
+    detached,
+    is_foreign,
+    is_tracked,
+    like,
+    namespace,
+    to_numpy,
+)
 from proxkit.compiled import subroutine
 from proxkit.errors import InputError
 from proxkit.terms.separable import ScalarProx
@@ -32,7 +42,8 @@ class Kinks:
         return self
 
     def __add__(self, other: "Kinks") -> "Kinks":
-        return Kinks(self.below + other.below, self.above + other.above, self.ridge + other.ridge)
+        below, above = _plus(self.below, other.below), _plus(self.above, other.above)
+        return Kinks(below, above, _plus(self.ridge, other.ridge))
 
     def scaled(self, factor: float) -> "Kinks":
         """factor · this, where a forbidden sign stays forbidden even if the factor is zero."""
@@ -66,7 +77,21 @@ class Kinks:
         return bool(np.any(to_numpy((self.below == 0) != (self.above == 0))))
 
     def _beside(self, x: Array) -> tuple[Any, Array, Array, Array]:
-        return namespace(x), like(self.below, x), like(self.above, x), like(self.ridge, x)
+        if isinstance(x, np.ndarray) or self.is_tracked:
+            return namespace(x), like(self.below, x), like(self.above, x), like(self.ridge, x)
+        key = type(x), x.dtype, x.device
+        if key not in self._placed:  # a copy to a device at each call would stall it
+            self._placed[key] = tuple(like(p, x) for p in (self.below, self.above, self.ridge))
+        return namespace(x), *self._placed[key]
+
+    @functools.cached_property
+    def _placed(self) -> dict[Any, Any]:
+        return {}
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether a parameter is a tensor that requires gradients."""
+        return is_tracked(self.below) or is_tracked(self.above) or is_tracked(self.ridge)
 
     def value(self, x: Array) -> Scalar:
         if self._is_plain:
@@ -97,6 +122,8 @@ class Kinks:
             return np.subtract(v, kept, out=kept)
         xp, below, above, ridge = self._beside(v)
         step = float(step)
+        if self._is_plain:
+            return v - xp.clip(v, -step * self.above, step * self.above)
         return (v - xp.clip(v, -step * below, step * above)) / (1 + step * ridge)
 
     def dual_norms(self, u: Array) -> Array:
@@ -142,13 +169,24 @@ def times(factor: Array | float, slopes: Array | float) -> Array | float:
     """factor · slopes, where zero times infinity is infinity."""
     if isinstance(slopes, float) and isinstance(factor, float):
         return slopes if slopes == math.inf else factor * slopes
-    xp = namespace(slopes)
+    if is_foreign(factor) and not is_foreign(slopes):
+        slopes = like(slopes, namespace(factor).astype(factor, namespace(factor).float64))
+    xp, barred = namespace(slopes), slopes == math.inf
+    if is_tracked(factor):  # or an infinite slope would make its gradient NaN
+        return xp.where(barred, slopes, factor * xp.where(barred, 0.0, slopes))
     with np.errstate(invalid="ignore"):
-        return xp.where(slopes == math.inf, slopes, factor * slopes)
+        return xp.where(barred, slopes, factor * slopes)
+
+
+def _plus(a: Array | float, b: Array | float) -> Array | float:
+    """a + b, where one may be NumPy's and the other on a device."""
+    if isinstance(a, np.ndarray) and is_foreign(b):
+        return like(a, b) + b
+    return a + (like(b, a) if isinstance(b, np.ndarray) and is_foreign(a) else b)
 
 
 def _spread(parameter: Array | float, shape: Shape) -> Array:
-    values = to_numpy(parameter)
+    values = to_numpy(parameter if type(parameter) is float else detached(parameter))
     if values.ndim == 0:  # as `broadcast_to` does, in a fifth of the time
         return np.ndarray(math.prod(shape), values.dtype, values, strides=(0,))
     try:
@@ -156,6 +194,21 @@ def _spread(parameter: Array | float, shape: Shape) -> Array:
     except ValueError:
         message = f"weights has shape {values.shape}, but the variable has shape {shape}."
         raise InputError(message) from None
+
+
+class _UnlessTracked(functools.cached_property[Kinks]):
+    """Kinks are kept, unless they have a graph: its tensors change as they are trained."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        kinks = self.func(instance)
+        if not any(map(is_tracked, vars(instance).values())):
+            vars(instance)[self.attrname] = kinks
+        return kinks
+
+
+_cached_unless_tracked: type[functools.cached_property[Kinks]] = _UnlessTracked
 
 
 class Kinked:
@@ -166,7 +219,7 @@ class Kinked:
     def kinks(self) -> Kinks:
         raise NotImplementedError
 
-    @functools.cached_property
+    @_cached_unless_tracked
     def _kinks(self) -> Kinks:
         return self.kinks()
 

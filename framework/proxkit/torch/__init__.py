@@ -8,5 +8,6 @@ except ModuleNotFoundError as error:
     raise ProxkitError("This needs torch. Install it with: pip install 'proxkit[torch]'") from error
 
 from proxkit.torch.functions import HuberLoss, LogSumExp, SmoothPenalty2D, autograd_function
+from proxkit.torch.optimizer import ProxOptimizer
 
-__all__ = ["HuberLoss", "LogSumExp", "SmoothPenalty2D", "autograd_function"]
+__all__ = ["HuberLoss", "LogSumExp", "ProxOptimizer", "SmoothPenalty2D", "autograd_function"]

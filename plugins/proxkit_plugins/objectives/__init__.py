@@ -14,6 +14,7 @@ PLACES: dict[str, str] = {
     "quadratic": "quadratic:quadratic",
     "squared_distance": "squared_distance:SquaredDistance",
     "squared_hinge": "squared_hinge:squared_hinge",
+    "torch": "torch_function:TorchFunction",
 }
 
 

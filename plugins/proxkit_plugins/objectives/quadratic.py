@@ -14,6 +14,7 @@ from proxkit.arrays import (
     dot,
     epsilon,
     is_sparse,
+    is_tracked,
     like,
     namespace,
     noise_like,
@@ -148,6 +149,8 @@ def _symmetric(operator: Any, template: Array) -> Any:
         entries = operator.array()
         differs = entries != entries.T
         symmetric = differs.nnz == 0 if is_sparse(entries) else not namespace(differs).any(differs)
+        # A gradient with respect to A must see that only the symmetric part matters.
+        symmetric = symmetric and not is_tracked(entries)
         return operator if symmetric else as_operator("A", (entries + entries.T) / 2)
     probe = noise_like(operator.input_shape, template)
     image = operator.apply(probe)

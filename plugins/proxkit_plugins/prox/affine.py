@@ -6,7 +6,17 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, Shape, dot, is_sparse, like
+from proxkit.arrays import (
+    Array,
+    Scalar,
+    Shape,
+    detached,
+    dot,
+    is_sparse,
+    is_tracked,
+    like,
+    untracked,
+)
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_number, checked
 from proxkit_plugins.prox.arithmetic import plus_multiple
@@ -23,7 +33,7 @@ class Hyperplane(ConvexSet):
     b: float = checked(as_number, 0.0)
 
     def __attrs_post_init__(self) -> None:
-        if length(self.a) == 0:
+        if length(detached(self.a)) == 0:
             raise InputError("a must have a nonzero entry.")
 
     @property
@@ -34,7 +44,7 @@ class Hyperplane(ConvexSet):
     def _unit(self) -> tuple[Array, float]:
         """The same equation with a normal of length one."""
         size = length(self.a)
-        return double(self.a) / size, self.b / size
+        return double(self.a) / size, float(untracked(self.b)) / size
 
     def _height(self, x: Array) -> tuple[Array, float]:
         """The unit normal, and the signed distance of x along it."""
@@ -42,7 +52,7 @@ class Hyperplane(ConvexSet):
         if x.shape != normal.shape:
             raise InputError(f"a has shape {self.shape}, but the variable has {tuple(x.shape)}.")
         normal = like(normal, x)
-        return normal, float(dot(normal, x)) - offset
+        return normal, float(dot(normal, untracked(x))) - offset
 
     def _outside(self, height: float) -> float:
         """The distance from the set of a point at this height."""
@@ -94,7 +104,9 @@ class Affine(ConvexSet):
     def __attrs_post_init__(self) -> None:
         if self.A.shape[0] != self.b.shape[0]:
             raise InputError(f"A has {self.A.shape[0]} rows, but b has {self.b.shape[0]}.")
-        if not self._equations.consistent:
+        if is_tracked(self.A) or is_tracked(self.b):
+            Affine(detached(self.A), detached(self.b))  # validates, and keeps no stale equations
+        elif not self._equations.consistent:
             raise InputError("A x = b is inconsistent: b is not in the range of A.")
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ import math
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Scalar, Shape, largest, like, namespace, to_numpy
+from proxkit.arrays import Array, Scalar, Shape, detached, largest, like, namespace, to_numpy
 from proxkit.terms.forwarding import only_if
 from proxkit.terms.kinks import Kinks
 from proxkit.validate import as_nonnegative, checked, refuse_entries
@@ -28,7 +28,7 @@ class Bounds(Entrywise, ConvexSet):
     @functools.cached_property
     def _corners(self) -> Array:
         """The lower and the upper bounds, stacked on the host."""
-        return np.stack(np.broadcast_arrays(*map(to_numpy, self._parameters[:2])))
+        return np.stack(np.broadcast_arrays(*(to_numpy(detached(p)) for p in self._parameters[:2])))
 
     @functools.cached_property
     def _is_bounded(self) -> bool:

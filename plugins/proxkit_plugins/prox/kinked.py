@@ -5,7 +5,7 @@ import math
 import attrs
 
 from proxkit.arrays import Array, Shape, namespace
-from proxkit.terms.kinks import Kinked, Kinks
+from proxkit.terms.kinks import Kinked, Kinks, times
 from proxkit.validate import as_nonnegative, as_weights, checked
 from proxkit_plugins.prox.arithmetic import positive_part
 from proxkit_plugins.prox.parameters import as_fraction
@@ -88,5 +88,5 @@ class Pinball(Kinked):
         return None if self.weights is None else tuple(self.weights.shape)
 
     def kinks(self) -> Kinks:
-        slope = self.lam if self.weights is None else self.lam * self.weights
+        slope = self.lam if self.weights is None else times(self.lam, self.weights)
         return Kinks((1 - self.quantile) * slope, self.quantile * slope)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Scalar, Shape, largest, like, namespace, to_numpy
-from proxkit.terms.kinks import Kinks
+from proxkit.terms.kinks import Kinks, times
 from proxkit.validate import as_nonnegative, as_positive, as_weights, checked
 from proxkit_plugins.prox.arithmetic import (
     clip,
@@ -29,7 +29,7 @@ class Ramps(Entrywise):
 
     @property
     def slope(self) -> Array | float:
-        return self.lam if self.weights is None else self.lam * self.weights
+        return self.lam if self.weights is None else times(self.lam, self.weights)
 
     def sides(self) -> Kinks:
         raise NotImplementedError

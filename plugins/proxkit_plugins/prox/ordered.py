@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Scalar, Shape, flatten, largest, namespace, to_numpy
+from proxkit.arrays import Array, Scalar, Shape, detached, flatten, largest, namespace, to_numpy
 from proxkit.errors import InputError
 from proxkit.validate import as_flag, as_nonnegative, as_weights, checked, refuse_entries
 from proxkit_plugins.prox.bases import ConvexSet, Norm, barred_unless
@@ -48,7 +48,7 @@ class Slope(Norm):
     lam: float = checked(as_nonnegative, 1.0)
 
     def __attrs_post_init__(self) -> None:
-        weights = to_numpy(self.weights)
+        weights = to_numpy(detached(self.weights))
         if weights.ndim != 1:
             raise InputError(f"weights must be a vector, but its shape is {weights.shape}.")
         rises = np.diff(weights, prepend=weights[0]) > 0

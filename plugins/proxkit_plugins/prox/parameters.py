@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from proxkit.arrays import Array
+from proxkit.arrays import Array, is_tracked
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_number, refuse_entries
 
@@ -19,7 +19,7 @@ def as_fraction(name: str, value: Any, *, strict: bool = False) -> float:
 def as_entries(name: str, value: Any, *, infinite: bool = False) -> Array | float:
     """`value` as one float for all entries, or an array."""
     array = as_array(name, value, infinite=infinite)
-    return array if array.ndim else float(array)
+    return array if array.ndim or is_tracked(array) else float(array)
 
 
 def as_signs(name: str, value: Any) -> Array:

@@ -5,7 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, dot, epsilon, flatten, largest, like, namespace, to_numpy
+from proxkit import arrays
+from proxkit.arrays import (
+    Array,
+    detached,
+    dot,
+    epsilon,
+    flatten,
+    largest,
+    like,
+    namespace,
+    to_numpy,
+    untracked,
+)
 from proxkit.errors import InputError
 from proxkit.validate import as_array, as_floats
 
@@ -28,7 +40,7 @@ def double(x: Array) -> Array:
 
 def flat_doubles(x: Array) -> Array:
     """The entries of `x` as a vector in double precision."""
-    return x if x.ndim == 1 and x.dtype is _DOUBLE else double(flatten(x))
+    return x if x.ndim == 1 and x.dtype is _DOUBLE else double(flatten(untracked(x)))
 
 
 def host_doubles(x: Array) -> Array:
@@ -46,7 +58,7 @@ def shaped_like(entries: Array, v: Array) -> Array:
 
 
 def copy(x: Array) -> Array:
-    return x.copy() if isinstance(x, np.ndarray) else namespace(x).asarray(x, copy=True)
+    return x.copy() if isinstance(x, np.ndarray) else arrays.copy(x)
 
 
 def count(x: Array) -> int:
@@ -58,7 +70,7 @@ def total(x: Array) -> float:
     """The sum of all entries, accumulated in double precision."""
     if isinstance(x, np.ndarray):
         return float(np.add.reduce(x, None, _DOUBLE))
-    return float(namespace(x).sum(double(x)))
+    return float(namespace(x).sum(double(untracked(x))))
 
 
 def count_true(mask: Array) -> int:
@@ -89,7 +101,7 @@ def kth_largest(x: Array, k: int) -> float:
     """The k-th largest entry of a vector, counting from 1. In linear time on the host."""
     position = x.shape[0] - k
     if not isinstance(x, np.ndarray):
-        return float(namespace(x).sort(x)[position])
+        return float(namespace(x).sort(detached(x))[position])
     x = x.copy()
     x.partition(position)
     return float(x[position])

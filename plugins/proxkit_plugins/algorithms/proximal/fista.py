@@ -7,7 +7,8 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import dot
+from proxkit.arrays import dot, is_foreign
+from proxkit.errors import InputError
 from proxkit.model import Problem
 from proxkit.state import Start, State, Suitability
 from proxkit.terms.evaluation import Evaluation
@@ -17,6 +18,7 @@ from proxkit_plugins.algorithms.forward_backward import (
     prox_gradient_move,
     suits_composite,
 )
+from proxkit_plugins.algorithms.proximal.stretches import in_stretches
 from proxkit_plugins.steps.backtracking import GrowingBacktracking, within_model
 from proxkit_plugins.steps.base import StepRule, as_step_rule, is_fixed
 
@@ -36,6 +38,7 @@ MOMENTA: dict[str, Callable[[], Iterator[float]]] = {
     "beck_teboulle": _beck_teboulle,
     "simple": _simple,
 }
+_OWN_STEP = GrowingBacktracking()
 
 
 @attrs.frozen
@@ -44,17 +47,31 @@ class Fista:
 
     β is (aₖ − 1)/aₖ₊₁ for `momentum="beck_teboulle"` and (k − 1)/(k + 2) for `"simple"`. With
     `restart`, which is on unless `step` is a number, β starts over when it points uphill.
+
+    With `stretches`, the step and the restart are reviewed only when the driver checks. That is
+    the default off the CPU, unless a step rule is given.
     """
 
-    step: StepRule = checked(as_step_rule, GrowingBacktracking())
+    step: StepRule = checked(as_step_rule, _OWN_STEP)
     momentum: str = checked(as_choice, "beck_teboulle", choices=tuple(MOMENTA))
     restart: bool | None = checked(as_flag, None)
+    stretches: bool | None = checked(as_flag, None)
+
+    def __attrs_post_init__(self) -> None:
+        if self.stretches and self.step != _OWN_STEP:
+            raise InputError("With stretches=True the method chooses its steps. Leave step unset.")
 
     def suitability(self, problem: Problem) -> Suitability:
+        if is_foreign(problem.template) and problem.certifier is None:
+            return suits_composite(problem, 70, "a smooth term and one prox, kept on their device")
         return suits_composite(problem, 50, "a smooth term and one prox, with momentum")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
-        return self.accelerate(start.evaluation, composite_of(problem).penalty)
+        first, penalty = start.evaluation, composite_of(problem).penalty
+        by_default = is_foreign(start.x) and self.step == _OWN_STEP
+        if by_default if self.stretches is None else self.stretches:
+            return in_stretches(first, penalty, MOMENTA[self.momentum], self.restart is not False)
+        return self.accelerate(first, penalty)
 
     def accelerate(self, first: Evaluation, penalty: Any) -> Iterator[State]:
         """The iterates for the smooth term of `first`, from its point."""

@@ -21,6 +21,8 @@ class EigenTrustRegion:
     That minimises xᵀA x + 2bᵀx over the ball, convex or not. λ is reported as `multiplier`.
     """
 
+    host_only = True
+
     def suitability(self, problem: Problem) -> Suitability:
         if not is_ball_quadratic(problem):
             return unsuited("it takes one stored quadratic of a vector and one Euclidean ball")

@@ -48,6 +48,8 @@ class _Shuffled:
     # The default step, as a share of 1/L for one batch.
     boldness: ClassVar[float] = 0.5
 
+    host_only = True
+
     def suitability(self, problem: Problem) -> Suitability:
         if problem.composite is not None:
             data = FiniteSum.of(problem.composite)
