@@ -14,12 +14,16 @@ from proxkit.errors import InputError
 Size = TypeVar("Size")
 
 
+def _truth(value: Any) -> bool:
+    return bool(value)
+
+
 @attrs.frozen
 class Claim:
     """A statement, whether this run bore it out, and the numbers that decided that."""
 
     statement: str
-    holds: bool = attrs.field(converter=bool)
+    holds: bool = attrs.field(converter=_truth)
     evidence: str = ""
 
     @classmethod
@@ -62,7 +66,7 @@ class Table:
 
     caption: str
     columns: Sequence[str]
-    rows: Sequence[Sequence[Any]] = attrs.field(converter=list)
+    rows: Sequence[Sequence[Any]]
 
 
 @attrs.frozen

@@ -33,9 +33,10 @@ def _drawn(formula: str) -> str:
     from matplotlib.textpath import TextPath
 
     font = FontProperties(family="STIXGeneral", math_fontfamily="stix")
-    # Mathtext pads these superscripts as if they were operators.
-    source = " ".join(formula.split()).replace(r"^\top", r"^{\mathsf{T}}")
+    # Mathtext pads these superscripts as operators, and stacks a sum's limits even within a line.
+    source = " ".join(formula.split()).replace(r"^\top", r"^{\mathrm{T}}")
     source = re.sub(r"\^([*+])", r"^{\\!\1\\!}", source)
+    source = re.sub(r"\\sum(?![a-z])", "Σ", source)
     try:
         outline = TextPath((0, 0), f"${source}$", _SIZE, font)
     except ValueError:

@@ -125,7 +125,7 @@ def _banner(holds: bool, markup: str, evidence: str) -> str:
 
 
 def _table(table: Table) -> str:
-    numeric = [_is_number(cell) for cell in table.rows[0]] if table.rows else []
+    numeric = [_is_number(cell) for cell in table.rows[0]] if len(table.rows) else []
     head = (
         f"<th{_aligned(any(numeric[i : i + 1]))}>{typeset(column)}</th>"
         for i, column in enumerate(table.columns)

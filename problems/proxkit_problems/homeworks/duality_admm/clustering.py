@@ -20,7 +20,8 @@ def clustering(lab: Lab) -> Findings:
     yield (
         rf"Each of {len(Y)} points $y_i$ gets a centre $x_i$, and the centres minimise "
         r"$\frac{1}{2}\Vert X - Y\Vert^2 + \sum_{i<j} e^{-\gamma\Vert y_i - y_j\Vert^2}"
-        r"\Vert x_i - x_j\Vert$. ADMM splits $Z = DX$, where $D$ takes the difference of every pair. "
+        r"\Vert x_i - x_j\Vert$. ADMM splits $Z = "
+        r"DX$, where $D$ takes the difference of every pair. "
         rf"It runs with $\gamma = {_GAMMA}$ and $\rho = {_RHO}$ until $\Vert DX - Z\Vert$ and "
         r"$\Vert\rho D^\top(Z - Z_{\mathrm{previous}})\Vert$ are both at most $10^{-3}$."
     )

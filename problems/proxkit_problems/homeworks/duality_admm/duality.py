@@ -85,7 +85,8 @@ def screening(lab: Lab) -> Findings:
         r"For $\frac{1}{2}\Vert Y - X\beta\Vert^2 + \lambda\Vert\beta\Vert_1$, let "
         r"$f(z) = \frac{1}{2}\Vert z - Y\Vert^2$. The dual maximises $-f^*(-u) = u^\top Y - "
         r"\frac{1}{2}\Vert u\Vert^2$ over $\Vert X^\top u\Vert_\infty \leq \lambda$. Here $Y$ is "
-        rf"a test image of {digits.source}, and the columns of $X$ are {X.shape[1]:,} training images."
+        rf"a test image of {digits.source}, and the columns of $X$ are "
+        rf"{X.shape[1]:,} training images."
     )
     top = abs(X.T @ Y).max()
     lams = top * np.geomspace(1, 0.02, lab.size(50, 100))

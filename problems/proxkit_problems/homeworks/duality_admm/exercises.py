@@ -197,6 +197,7 @@ FILES = (
         "da_clustering.py",
         _CLUSTERING,
         "The rows yᵢ of `Y` are points. Their centres xᵢ minimise ½‖X − Y‖² + Σ wᵢⱼ‖xᵢ − xⱼ‖₂ over "
-        "the pairs i < j, where wᵢⱼ = exp(−gamma·‖yᵢ − yⱼ‖²). DX has the row xᵢ − xⱼ for each pair.",
+        "the pairs i < j, where wᵢⱼ = exp(−gamma·‖yᵢ − yⱼ‖²). DX has "
+        "the row xᵢ − xⱼ for each pair.",
     ),
 )

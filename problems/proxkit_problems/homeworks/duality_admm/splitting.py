@@ -37,9 +37,11 @@ def _graphical_lasso(rng: Generator, size: int) -> _Derivation:
         return np.sign(V) * np.maximum(abs(V) - lam / rho * (1 - np.eye(size)), 0)
 
     text = (
-        r"`graphical_lasso` minimises $\mathrm{tr}(S\Theta) - \log\det\Theta + \lambda\sum_{i \neq j}"
+        r"`graphical_lasso` minimises "
+        r"$\mathrm{tr}(S\Theta) - \log\det\Theta + \lambda\sum_{i \neq j}"
         r"|\Theta_{ij}|$. If $\rho(Z - U) - S$ has eigenvalues $d$, then $\Theta$ has the same "
-        r"eigenvectors and the eigenvalues $(d + \sqrt{d^2 + 4\rho})/(2\rho)$. $Z$ is $\Theta + U$, "
+        r"eigenvectors and the eigenvalues $(d + \sqrt{d^2 + 4\rho})/(2\rho)$. "
+        r"$Z$ is $\Theta + U$, "
         r"soft-thresholded at $\lambda/\rho$ off the diagonal."
     )
     return _Derivation(pk.problem("graphical_lasso", S, lam), rho, text, x_step, [z_step], [0])
@@ -75,9 +77,12 @@ def _fused_projection(rng: Generator, size: int) -> _Derivation:
         return (Q * pk.prox("simplex", k).prox(d, 1)) @ Q.T
 
     text = (
-        r"`fused_projection` minimises $\Vert X - PX\Vert^2 + \lambda\sum|P_{ij} - P_{i,j+1}|$ over "
-        r"$P \succeq 0$ with trace $k$, with two copies of $P$. As $P$ is symmetric, its step solves "
-        r"$(XX^\top + \rho I)P = XX^\top + \frac{\rho}{2}\sum_i (Z_i - U_i)$. $Z_1$ takes the prox of "
+        r"`fused_projection` minimises "
+        r"$\Vert X - PX\Vert^2 + \lambda\sum|P_{ij} - P_{i,j+1}|$ over "
+        r"$P \succeq 0$ with trace $k$, with two copies of $P$. As $P$ "
+        r"is symmetric, its step solves "
+        r"$(XX^\top + \rho I)P = XX^\top + \frac{\rho}{2}\sum_i (Z_i - U_i)$. "
+        r"$Z_1$ takes the prox of "
         r"total variation on each row, and $Z_2$ projects the eigenvalues onto a simplex."
     )
     return _Derivation(

@@ -59,7 +59,7 @@ def stability(lab: Lab) -> Findings:
     evidence = ", ".join(f"step {step}: |x| = {end:.3g}" for step, end in ends.items())
     shrinks = max(ends[0.5], ends[1.9]) < 0.1 and np.isclose(ends[2.0], 1) and ends[2.1] > 10
     yield Claim(
-        r"On $x^2/2$, $|x|$ shrinks below 2, stays at 2 and grows above.", shrinks, evidence
+        r"On $x^2/2$, $|x|$ shrinks for $t < 2$, stays put at 2 and grows above.", shrinks, evidence
     )
 
     X, Y = lab.rng.normal(size=(40, 5)), lab.rng.normal(size=40)
@@ -100,7 +100,7 @@ def two_wells(lab: Lab) -> Findings:
     problem, starts = functions.two_wells_problem(), lab.rng.uniform(-5, 20, lab.size(200, 2000))
     minima = [pk.solve(problem, "gradient_descent", x0=[x]).x[0] for x in (0.0, 10.0)]
     yield Claim.close("The minima are near 0 and 10.", minima, [0, 10], 1e-2)
-    caption = "Each start, drawn on $f$ and marked by where 3000 iterations leave it."
+    caption = "The first 80 starts, drawn on $f$ and marked by where 3000 iterations leave them."
     figure, row = panels(caption, 3, sharey=True)
     grid, counts = np.linspace(-5, 20, 500), {}
     for axes, step in zip(row, (0.01, 0.3, 4.0), strict=True):

@@ -14,8 +14,8 @@ from proxkit_problems.homeworks.proximal_methods.features import STEP, Task
 def _convergence(caption: str, curves: dict[str, Array]) -> Figure:
     figure, axes = panels(caption, height=3.6)
     for name, errors in curves.items():
-        style = "--" if name == "stochastic" else "-"
-        axes.semilogy(np.arange(1, len(errors) + 1), errors, style, label=name)
+        style = "o" if name == "stochastic" else "-"  # its curve would hide the plain one
+        axes.semilogy(np.arange(1, len(errors) + 1), errors, style, label=name, markevery=0.03)
     axes.set(xlabel="passes over the data", ylabel="$F - F^*$")
     axes.legend()
     return figure
@@ -35,7 +35,8 @@ def acceleration(lab: Lab) -> Findings:
         rf"$X$ holds {X.shape[1]} random Fourier features $\cos(w^\top a + b)$ of the first "
         rf"{len(X)} training images of {lab.digits().source}, centred, and scaled so that "
         r"$L = \Vert X\Vert_2^2/2 = 10^4$. $F(B)$ is the sum of the negative log-likelihoods plus "
-        rf"$\lambda\Vert B\Vert_1$. First $\lambda = 1$, with {task.iterations} steps of $10^{{-4}}$."
+        rf"$\lambda\Vert B\Vert_1$. First $\lambda = 1$, with {task.iterations} "
+        rf"steps of $10^{{-4}}$."
     )
     B, Y = optimum.x / 2, task.train.labels[:, None] == np.unique(task.train.labels)
     claim = r"The loss's gradient is $X^\top(\mathrm{softmax}(XB) - Y)$."
@@ -62,7 +63,8 @@ def _choosing_lam(lab: Lab, task: Task) -> Findings:
     yield (
         rf"Next, 1000 accelerated steps from zero at each of {len(lams)} values of $\lambda$. The "
         rf"best is $\lambda = {lams[best]:.3g}$, with {nonzeros[best]:,} nonzeros out of "
-        f"{fits[best].size:,} and an error of {errors[best]:.1%} on {len(task.test):,} test images. "
+        f"{fits[best].size:,} and an error of {errors[best]:.1%} on "
+        f"{len(task.test):,} test images. "
         "That figure is a little optimistic, since those images also chose it."
     )
     yield Claim.at_most(
@@ -74,25 +76,25 @@ def _choosing_lam(lab: Lab, task: Task) -> Findings:
         r"The test error and the size of the model, against $\lambda$.", 2
     )
     left.semilogx(lams, 100 * errors, "o-")
-    left.semilogx(lams[best], 100 * errors[best], "C1*", markersize=13, label="best")
+    left.axvline(lams[best], color="C1", linestyle="--", label="best")
     left.set(xlabel=r"$\lambda$", ylabel="test error (%)")
     left.legend()
     right.semilogx(lams, nonzeros, "o-")
     right.set(xlabel=r"$\lambda$", ylabel="nonzeros")
     yield figure
 
-    guesses, confidence = task.predictions(fits[best]), task.probabilities(fits[best]).max(axis=1)
-    order = np.argsort(-confidence)
+    guesses, doubts = task.predictions(fits[best]), task.doubts(fits[best])
+    order = np.argsort(doubts)
     caption = (
-        "The most confident right answers (above) and wrong answers (below), at the best model."
+        "The most confident right (above) and wrong (below) answers, and their probabilities $p$."
     )
-    figure, grid = panels(caption, 5, 2, height=1.9)
+    figure, grid = panels(caption, 5, 2, height=2.0)
     for row, right in zip(grid.reshape(2, 5), (True, False), strict=True):
         for axes in row:
             axes.set_axis_off()
         chosen = order[(guesses == task.test.labels)[order] == right]
         for axes, i in zip(row, chosen, strict=False):
-            title = f"{task.test.labels[i]} read as {guesses[i]}\n$p = {confidence[i]:.4f}$"
+            title = f"{task.test.labels[i]} read as {guesses[i]}\n1 − p = {doubts[i]:.1e}"
             show_picture(axes, task.test.pictures[i], title)
     yield figure
 
@@ -132,7 +134,8 @@ def _weights_used(momentum: str, count: int) -> Array:
 def momenta(lab: Lab) -> Findings:
     yield (
         r"Beck and Teboulle weigh the last move by $(a_k - 1)/a_{k+1}$, where $a_1 = 1$ and "
-        r"$a_{k+1} = \left(1 + \sqrt{1 + 4a_k^2}\right)/2$. The simpler weight is $(k - 1)/(k + 2)$."
+        r"$a_{k+1} = \left(1 + \sqrt{1 + 4a_k^2}\right)/2$. The simpler "
+        r"weight is $(k - 1)/(k + 2)$."
     )
     ks, a = np.arange(1, 201), [1.0]
     for _ in ks:

@@ -57,11 +57,11 @@ class Task:
         )
         return np.array(heights) - self.optimum.value
 
-    def probabilities(self, B: Array) -> Array:
-        """Each test image's probability of each label that occurs in training."""
+    def doubts(self, B: Array) -> Array:
+        """For each test image, the probability of all the labels but the likeliest."""
         from scipy.special import softmax
 
-        return softmax(self.X_test @ B, axis=1)
+        return np.sort(softmax(self.X_test @ B, axis=1))[:, :-1].sum(axis=1)
 
     def predictions(self, B: Array) -> Array:
         return np.unique(self.train.labels)[np.argmax(self.X_test @ B, axis=1)]

@@ -10,7 +10,10 @@ from proxkit_problems.homeworks.proximal_methods.model import elastic, linear_sy
 
 @experiment("Three proxes")
 def three_proxes(lab: Lab) -> Findings:
-    yield r"The prox of $g$ at $v$ minimises $t\,g(z) + \frac{1}{2}\Vert z - v\Vert^2$. Here $t = 1$."
+    yield (
+        r"The prox of $g$ at $v$ minimises $t\,g(z) + \frac{1}{2}\Vert z - v\Vert^2$. "
+        r"Here $t = 1$."
+    )
     vs, alpha = lab.rng.normal(size=(50, 3)), 0.6
     shrunk = vs * np.maximum(0, 1 - 1 / np.linalg.norm(vs, axis=1, keepdims=True))
     claim = r"For $\Vert z\Vert_2$ it is $\max(0, 1 - t/\Vert v\Vert_2)\,v$."
@@ -55,7 +58,7 @@ def refinement(lab: Lab) -> Findings:
     yield (
         r"On $\frac{1}{2}x^\top Ax - b^\top x$, the proximal point method with step $t$ is "
         r"$x^+ = x + (A + \epsilon I)^{-1}(b - Ax)$, where $\epsilon = 1/t$. Here $A \succeq 0$ is "
-        r"8 × 8 with rank 5, and $b$ is in its range, so the solutions form a plane."
+        r"8 × 8 with rank 5, and $b$ is in its range, so there are many solutions."
     )
     A, vectors = with_eigenvalues(lab.rng, [0, 0, 0, 0.1, 0.3, 1, 2, 5])
     b, x0 = A @ lab.rng.normal(size=8), lab.rng.normal(size=8)

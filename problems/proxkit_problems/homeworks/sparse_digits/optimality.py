@@ -51,9 +51,9 @@ def subgradients(lab: Lab) -> Findings:
             pk.prox("sum_largest", 1.0, 2), np.array([5.0, 1, 1, 0]), [1, 0.3, 0.7, 0]),
         "The maximum: weights that sum to 1, on the largest entries.": (
             pk.prox("maximum", 1.0), tied, [0.25, 0, 0.75, 0]),
-        "Two block norms: each block over its norm, or anything in the unit ball for a zero block.": (
+        "Two block norms: each block over its norm, or for a zero block any in the unit ball.": (
             two_blocks(4, 2), lopsided, [0.6, -0.8, 0.5, -0.5]),
-        r"The nuclear norm: $UV^\top + W$, with $W$ orthogonal to both and $\Vert W\Vert_2 \leq 1$.": (
+        r"Nuclear norm: $UV^\top + W$, for $W$ orthogonal to both with $\Vert W\Vert_2 \leq 1$.": (
             pk.prox("nuclear", 1.0), rank_two, left * [1, 1, -0.6] @ right),
         r"$\Vert x\Vert_\infty$: signed weights of total size 1, on the entries of largest size.": (
             pk.prox("linf", 1.0), tied, [0.2, 0, 0.3, -0.5]),
@@ -113,14 +113,20 @@ def _proxes() -> Findings:
 
 @experiment("Optimality and the proximal step")
 def conditions(lab: Lab) -> Findings:
-    yield r"$x$ is optimal over a convex set if a subgradient has $g^\top(y - x) \geq 0$ on all of it."
+    yield (
+        r"$x$ is optimal over a convex set if a subgradient has "
+        r"$g^\top(y - x) \geq 0$ on all of it."
+    )
     yield from _over_a_set(lab)
     X, Y, lam = lab.rng.normal(size=(20, 30)), lab.rng.normal(size=20), 3.0
     f, g = half_squares(X, Y), pk.prox("l1", lam)
     problem = pk.Problem(f, g)
     w = certified(problem, 1e-12).x
     pull, active = X.T @ (Y - X @ w), w != 0
-    yield r"For the Lasso $\frac{1}{2}\Vert Y - Xw\Vert^2 + \lambda\Vert w\Vert_1$, let $c = X^\top(Y - Xw)$."
+    yield (
+        r"For the Lasso $\frac{1}{2}\Vert Y - Xw\Vert^2 + \lambda\Vert w\Vert_1$, "
+        r"let $c = X^\top(Y - Xw)$."
+    )
     claim = r"$c_j = \lambda\,\mathrm{sign}(w_j)$ wherever $w_j \neq 0$."
     yield Claim.close(claim, pull[active], lam * np.sign(w[active]), 1e-5)
     yield Claim.at_most(r"$|c_j| \leq \lambda$ elsewhere.", abs(pull[~active]), lam)
