@@ -23,8 +23,8 @@ def is_dask(value: object) -> bool:
 def as_dask_array(value: Any) -> Any:
     """A Dask data frame or series as an array. Anything else is left as it is."""
     is_frame = hasattr(type(value), "to_dask_array")
-    # Optimised first, since that can merge the partitions whose lengths are being counted.
-    return value.optimize().to_dask_array(lengths=True) if is_frame else value
+    # Counted on the array: `lengths=True` fails where the reader merges partitions.
+    return value.to_dask_array().compute_chunk_sizes() if is_frame else value
 
 
 def is_out_of_core(value: Any) -> bool:

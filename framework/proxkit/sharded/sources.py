@@ -38,7 +38,7 @@ def split_rows(X: Any, y: Any, weights: Any) -> "DaskRows | MappedRows":
 def refuse_unknown_chunks(name: str, array: Any) -> None:
     """Rows cannot be matched up until it is known how many each chunk has."""
     if array is not None and np.isnan(array.shape).any():
-        advice = f"Call {name}.compute_chunk_sizes(), or to_dask_array(lengths=True)"
+        advice = f"Call {name}.compute_chunk_sizes()"
         raise InputError(f"{name} has chunks of unknown size. {advice}.")
 
 
