@@ -199,16 +199,13 @@ def _spread(parameter: Array | float, shape: Shape) -> Array:
 class _UnlessTracked(functools.cached_property[Kinks]):
     """Kinks are kept, unless they have a graph: its tensors change as they are trained."""
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: Any, owner: Any = None) -> Kinks:  # type: ignore[override]
         if instance is None:
-            return self
-        kinks = self.func(instance)
+            return self  # type: ignore[return-value]
+        kinks: Kinks = self.func(instance)
         if not any(map(is_tracked, vars(instance).values())):
             vars(instance)[self.attrname] = kinks
         return kinks
-
-
-_cached_unless_tracked: type[functools.cached_property[Kinks]] = _UnlessTracked
 
 
 class Kinked:
@@ -219,7 +216,7 @@ class Kinked:
     def kinks(self) -> Kinks:
         raise NotImplementedError
 
-    @_cached_unless_tracked
+    @_UnlessTracked
     def _kinks(self) -> Kinks:
         return self.kinks()
 
