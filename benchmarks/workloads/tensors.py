@@ -22,11 +22,17 @@ def wide_lasso(share=0.05):
     return Regression(X, y, share * largest_lam(X, y))
 
 
-def as_tensors(data, **placement):
+def as_tensors(data):
     import torch
 
     X, y = (torch.as_tensor(array) for array in data[:2])
-    return data._replace(X=X.to(**placement), y=y.to(X.device))
+    return data._replace(X=X, y=y)
+
+
+def beside_torch(data):
+    """The arrays, in a process that has loaded torch as the one with tensors has."""
+    tensors = as_tensors(data)
+    return data._replace(X=tensors.X.numpy(), y=tensors.y.numpy())
 
 
 def momenta():
@@ -156,7 +162,7 @@ WORKLOADS = [
         wide_lasso,
         [
             ours(lasso.proxkit, layouts=(as_tensors,)),
-            in_product("proxkit on arrays", lasso.proxkit, tolerances()),
+            in_product("proxkit on arrays", lasso.proxkit, tolerances(), layouts=(beside_torch,)),
         ],
         lambda data, w: lasso.objective(data, np.asarray(w)),
         lasso.at_zero,
