@@ -36,8 +36,12 @@ def clustering(lab: Lab) -> Findings:
     ]
     claim = f"After {last.iteration} iterations, both residuals, worked out afresh, are that small."
     yield Claim.at_most(claim, again, _TOL, 0)
-    claim = "Its value is then within 1% of the certified optimum."
-    yield Claim.at_most(claim, problem.value(last.x), 1.01 * best.value)
+    claim = (
+        r"Those residuals $r$ and $s$ and the weights $w$ bound its distance from the certified "
+        r"optimum: $F - F^* \leq 2\Vert w\Vert\,\Vert r\Vert + \Vert s\Vert^2/2$."
+    )
+    bound = 2 * np.linalg.norm(problem.terms[1].inner.weights) * again[0] + again[1] ** 2 / 2
+    yield Claim.at_most(claim, problem.value(last.x) - best.value, bound)
     yield Claim.close("The centres have the same mean as the points.", last.x.mean(0), Y.mean(0))
     caption = (
         f"Each point is joined to its centre (cross). There are {best.labels.max() + 1} clusters."

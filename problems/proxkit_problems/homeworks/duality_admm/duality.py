@@ -43,7 +43,7 @@ def trust_region(lab: Lab) -> Findings:
         lowest, length = np.linalg.eigvalsh(shifted)[0], np.linalg.norm(x)
         found.append((lam, length, lowest, np.linalg.norm(shifted @ x + b), primal, dual))
         rows.append([name, lam, length, round(lowest, 10) + 0.0, primal, dual])
-    lams, lengths, lowests, misses, primals, duals = np.transpose(found)
+    lams, lengths, lowests, misses, primals, duals = np.array(found).T
     yield Claim.at_most(r"$\Vert x\Vert \leq 1$.", lengths, 1)
     yield Claim.at_most(r"$\lambda \geq 0$ and $A + \lambda I \succeq 0$.", 0, [lams, lowests])
     yield Claim.close(r"$(A + \lambda I)x = -b$.", misses, 0)

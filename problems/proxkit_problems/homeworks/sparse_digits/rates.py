@@ -60,7 +60,7 @@ def backtracking(lab: Lab) -> Findings:
 
     accepted = [overshoot(k, Ls[k + 1]) for k in range(count)]
     yield Claim.at_most("Each accepted step lies below its model.", accepted, 0)
-    refused = [overshoot(k, Ls[k + 1] / eta) for k in np.flatnonzero(np.diff(Ls) > 0)]
+    refused = [overshoot(k, Ls[k + 1] / eta) for k in range(count) if Ls[k + 1] > Ls[k]]
     yield Claim.at_most(
         r"Whenever $L_k$ rose, one power of $\eta$ less would not do.", 0, refused, 0
     )
