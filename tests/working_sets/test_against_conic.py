@@ -138,3 +138,16 @@ def test_large_working_sets_agree_with_fista(kind, name):
     result = pk.solve(problem)
     assert np.count_nonzero(result.x) > 250
     assert result.value == pytest.approx(pk.solve(problem, "fista", tol=1e-9).value, rel=1e-5)
+
+
+@pytest.mark.parametrize("spoil", ["not at all", "later rows", "tiny"])
+def test_a_tall_problem_is_solved_to_double_precision(spoil):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((30_000, 60))
+    if spoil == "later rows":
+        X[1000:] += 1e4 * rng.standard_normal((29_000, 1))
+    y = X @ rng.standard_normal(60) + rng.standard_normal(30_000)
+    X *= 1e-25 if spoil == "tiny" else 1
+    result = pk.solve(pk.problem("lasso", X, y, 0.0), tol=1e-13)
+    exact = np.linalg.lstsq(X, y)[0]
+    assert np.abs(result.x - exact).max() < 1e-5 * np.abs(exact).max()

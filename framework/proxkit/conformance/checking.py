@@ -24,7 +24,8 @@ from proxkit.linear.base import Operator
 from proxkit.protocols import LMO, Algorithm, Objective, Prepares, Prox, describe, supports
 from proxkit.registry import KINDS, registry
 from proxkit.terms.compose import Composed
-from proxkit.validate import as_count
+from proxkit.terms.traversal import without_graphs
+from proxkit.validate import as_shape
 
 _PROTOCOLS = {kind: KINDS[kind] for kind in ("prox", "objective", "lmo", "operator", "algorithm")}
 _PROTOCOLS["term with a subgradient"] = ("value", "subgradient")
@@ -37,10 +38,11 @@ def check(thing: Any, shape: int | Shape | None = None) -> Report:
     does not fix it. The tests are the same at every call. A report with a failure is also printed.
     """
     if shape is not None:
-        shape = tuple(as_count("shape", n) for n in np.atleast_1d(np.asarray(shape, dtype=object)))
+        shape = as_shape("shape", shape)
     name = thing if isinstance(thing, str) else type(thing).__name__
     if isinstance(thing, str):
         thing = registry.build("algorithm", thing)
+    thing = without_graphs(thing)
     passed, failures, notes = [], dict[str, Failure](), dict[str, str]()
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")

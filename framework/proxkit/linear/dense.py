@@ -74,6 +74,27 @@ class DenseMatrix(FirstAxis):
             gram += block.T @ block  # NumPy sees the symmetry and does half the work
         return gram
 
+    def rough_gram(self, weights: Array | float = 1.0) -> Array:
+        """`gram`, in single precision where that is quicker and still makes a good Newton step."""
+        matrix, (rows, columns) = self.matrix, self.shape
+        large = rows >= 40 * columns and rows * columns**2 >= 1e8
+        if not (large and isinstance(matrix, np.ndarray) and matrix.dtype == np.float64):
+            return self.gram(weights)
+        sample = matrix[: 4 * columns]
+        if not _suits_single_precision(sample.T @ sample):
+            return self.gram(weights)
+        heaviest, height = (
+            float(np.max(weights)) or 1.0,
+            max(_BLOCK_ENTRIES // columns, 2 * columns),
+        )
+        gram = np.zeros((columns, columns))
+        for top in range(0, rows, height):
+            block = matrix[top : top + height].astype(np.float32)
+            if not isinstance(weights, float):
+                block *= np.sqrt(weights[top : top + height, None] / heaviest).astype(np.float32)
+            gram += block.T @ block
+        return heaviest * gram if _suits_single_precision(gram) else self.gram(weights)
+
     def squared_column_norms(self, weights: Array | float = 1.0) -> Array:
         matrix = self.matrix
         if isinstance(matrix, np.ndarray):  # einsum needs no squared copy
@@ -86,3 +107,15 @@ class DenseMatrix(FirstAxis):
 
     def array(self, by_rows: bool = False) -> Array:
         return self.matrix
+
+
+def _suits_single_precision(gram: Array) -> bool:
+    """Whether a Gram matrix is within float32's range, and conditioned far above its round-off."""
+    diagonal = gram.diagonal()
+    if not (np.all(diagonal > 1e-20) and np.all(diagonal < 1e20)):
+        return False
+    try:
+        np.linalg.cholesky(gram - np.diag(1e-3 * diagonal))
+    except np.linalg.LinAlgError:
+        return False
+    return True

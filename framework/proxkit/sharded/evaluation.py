@@ -72,8 +72,8 @@ class ShardedEvaluation(FitEvaluation):
     def gradient_at(self, entries: Array) -> Array:
         return self.gradient.reshape(-1)[entries]
 
-    def hessian(self, entries: Array) -> Array:
-        return self._total(_hessian, entries)[0]
+    def hessian(self, entries: Array, rough: bool = False) -> Array:
+        return self._total(_hessian, entries, rough)[0]
 
     def hessian_times(self, direction: Array) -> Array:
         return self._total(_hessian_times, direction)[0]
@@ -126,8 +126,8 @@ def _first_order(at: FitEvaluation) -> list[Any]:
     ]
 
 
-def _hessian(at: FitEvaluation, entries: Array) -> list[Any]:
-    return [at.hessian(entries)]
+def _hessian(at: FitEvaluation, entries: Array, rough: bool) -> list[Any]:
+    return [at.hessian(entries, rough)]
 
 
 def _hessian_times(at: FitEvaluation, direction: Array) -> list[Any]:

@@ -112,8 +112,8 @@ class FitEvaluation(Evaluation):
         operator = self.term.operator
         return operator.adjoint(self.weighted(operator.apply(direction)))
 
-    def hessian(self, entries: Array) -> Array:
-        """The Hessian's block at these entries, as a NumPy array."""
+    def hessian(self, entries: Array, rough: bool = False) -> Array:
+        """The Hessian's block at these entries, as a NumPy array; if `rough`, to a few digits."""
         operator = self.term.operator
         if not supports(operator, HasColumns):
             units = (self._scattered(entry, 1.0) for entry in entries)
@@ -121,7 +121,8 @@ class FitEvaluation(Evaluation):
         if self.x.ndim == 1:
             whole = len(entries) == self.x.shape[0]
             block = operator if whole else operator.take_columns(entries)
-            return to_numpy(block.gram(_uniform(self.curvature)))
+            gram = getattr(block, "rough_gram", block.gram) if rough else block.gram
+            return to_numpy(gram(_uniform(self.curvature)))
         return self._hessian_of_outputs(operator, entries)
 
     def _hessian_of_outputs(self, operator: HasColumns, entries: Array) -> Array:

@@ -90,10 +90,10 @@ class Block:
         x.reshape(-1)[self.local] = values
         return type(inside)(self.fit, x)
 
-    def gram(self, inside: FitEvaluation) -> Array:
+    def gram(self, inside: FitEvaluation, rough: bool = False) -> Array:
         """The Hessian at the block's entries, as last formed unless `forget_gram` was called."""
         if self._gram is None:
-            self._gram = np.ascontiguousarray(inside.hessian(self.local), dtype=np.float64)
+            self._gram = np.ascontiguousarray(inside.hessian(self.local, rough), dtype=np.float64)
         return self._gram
 
     def forget_gram(self) -> None:

@@ -57,7 +57,11 @@ class ModelSolver:
         return self._by_gram(block, at, penalty, reduction)
 
     def _by_gram(self, block: Block, at: FitEvaluation, penalty: Any, reduction: float) -> Array:
-        gram, x, gradient = block.gram(at), block.values(at.x), block.values(at.gradient)
+        gram, x, gradient = (
+            block.gram(at, rough=True),
+            block.values(at.x),
+            block.values(at.gradient),
+        )
         self.step = 1 / (float(gram.diagonal().max()) or 1.0)
         size = len(x)
         steps = block.whole.operator.stored + 20 * size**2
@@ -122,7 +126,7 @@ def _passes_before_gram(block: Block, compiled: bool) -> int:
     if block.fit is block.whole and size <= rows:
         return 0
     if operator.stored >= rows * operator.input_shape[0]:
-        return size // (6 if compiled else 3) if size > 250 else 0
+        return size // (6 if compiled else 3) if size > max(250, rows / 8) else 0
     cost = operator.stored**2 / rows + 7 * size**2 * (1 if compiled else size / 100)
     passes = round(cost / max(operator.stored, 1))
     return min(2 * passes, 200) if passes > 60 and size > 250 else 0
