@@ -34,7 +34,7 @@ def lars(data, _):
     from sklearn.linear_model import lars_path
 
     lams = np.atleast_1d(data.lam)
-    options = {"method": "lasso", "alpha_min": lams[-1], "max_iter": 100_000}
+    options = {"method": "lasso", "alpha_min": lams[-1], "max_iter": 600}
     tall = data.X.shape[0] > data.X.shape[1]
     knots, _, coefficients = lars_path(data.X, data.y, Gram="auto" if tall else None, **options)
     w = np.zeros((len(lams), data.X.shape[1]))

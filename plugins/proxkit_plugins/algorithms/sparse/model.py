@@ -26,6 +26,7 @@ from proxkit_plugins.algorithms.sparse.gram_sweeps import sweep_gram
 # The most entries for which a Gram matrix is formed.
 LARGEST_GRAM = 3000
 # Up to this many entries, the exact solve is quicker than trying coordinate descent first.
+# It is a third of that for a Newton model, which need only be solved loosely.
 _EXACT_AT_ONCE = 150
 
 
@@ -66,7 +67,7 @@ class ModelSolver:
         size = len(x)
         steps = block.whole.operator.stored + 20 * size**2
         if isinstance(penalty, Kinks):
-            if size > _EXACT_AT_ONCE and self._sweeps_suffice:
+            if size > _EXACT_AT_ONCE / (1 if block.fit.quadratic else 3) and self._sweeps_suffice:
                 self._sweeps_suffice = sweep_gram(
                     gram, x, gradient, penalty, size // 3, reduction, steps
                 )

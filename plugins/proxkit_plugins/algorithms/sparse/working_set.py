@@ -56,15 +56,9 @@ class WorkingSet:
             block = _block_for(here, entries, start.workspace)
             penalty = restrict(block.entries, here.x)
             solve = functools.partial(solver.minimiser, block, penalty=penalty, reduction=reduction)
-            stored = block.fit.operator.stored
-            fresh = not ranking.is_racing or stored < 100_000
-            inside = newton.step(block, block.enter(here), penalty, solve, fresh=fresh)
-            if (
-                ranking.is_settled
-                and not block.fit.quadratic
-                and 2 * stored < here.term.operator.stored
-            ):
-                inside = newton.step(block, inside, penalty, solve, fresh=fresh)  # spares a pass
+            inside = block.enter(here)
+            for _ in range(_steps_per_pass(block, ranking.is_settled)):
+                inside = newton.step(block, inside, penalty, solve, fresh=not ranking.is_racing)
             here = block.leave(inside, here.x)
             del block, solve, inside  # so that the next block can take this one's memory
             step = min(ranking.step, solver.step or math.inf)
@@ -83,6 +77,14 @@ def _block_for(here: FitEvaluation, entries: Array, workspace: dict[Any, Any]) -
         workspace[Block] = Block(here.term, here.x, entries)
     block: Block = workspace[Block]
     return block
+
+
+def _steps_per_pass(block: Block, settled: bool) -> int:
+    """A second Newton step is worth it where it costs less than choosing a set again."""
+    if block.fit.quadratic or block.fit is block.whole:
+        return 1
+    stored = block.fit.operator.stored
+    return 2 if stored < 100_000 or (settled and 2 * stored < block.whole.operator.stored) else 1
 
 
 def _is_large_and_dense(problem: Problem) -> bool:
