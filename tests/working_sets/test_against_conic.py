@@ -151,3 +151,14 @@ def test_a_tall_problem_is_solved_to_double_precision(spoil):
     result = pk.solve(pk.problem("lasso", X, y, 0.0), tol=1e-13)
     exact = np.linalg.lstsq(X, y)[0]
     assert np.abs(result.x - exact).max() < 1e-5 * np.abs(exact).max()
+
+
+@pytest.mark.parametrize("columns", [60, 140, 400])
+@pytest.mark.parametrize("kind", ["wide", "correlated"])
+def test_a_start_with_more_nonzeros_than_rows(kind, columns):
+    X, y = design(kind)
+    X, y = np.tile(X[:20], 6)[:, :columns], y[:20]
+    problem = pk.problem("lasso", X, y, 0.01)
+    result = pk.solve(problem, x0=np.random.default_rng(0).standard_normal(columns))
+    w, z = variable(X, False)
+    assert_optimal(result, cp.sum_squares(z - y) / 40 + 0.01 * cp.norm1(w))

@@ -71,12 +71,18 @@ def _solve_each(
         if restart or has_ridge:
             size = 0
             for j in range(width):
-                if x[j] != 0 and (weights[j] == 0 or bounds[int(x[j] > 0), j] == math.inf):
-                    add_multiple(gradient, -x[j], gram[j], width)
-                    x[j] = 0.0
-                elif x[j] != 0:
+                if x[j] == 0:
+                    continue
+                if weights[j] > 0 and bounds[int(x[j] > 0), j] < math.inf:
                     _admit(gram, bounds[2, j], factor, active, size, j, column, eps)
-                    size += 1
+                    # Several dependent columns would amplify round-off without bound.
+                    if factor[size, size] ** 2 > (64 + 8 * size) * eps * (
+                        gram[j, j] + bounds[2, j]
+                    ):
+                        size += 1
+                        continue
+                add_multiple(gradient, -x[j], gram[j], width)
+                x[j] = 0.0
         size = _minimise(gram, weights, factor, scratch, indices, size, eps)
         for j in range(width):
             points[point, j] = x[j]

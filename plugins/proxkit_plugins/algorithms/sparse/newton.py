@@ -55,6 +55,7 @@ class NewtonSteps:
                     self._damping *= 2.0**halvings if halvings else 0.1
                     return trial
             self._damping = max(10 * self._damping, 1e-3)
+        self._damping = None  # no amount of it helped, so the next step starts afresh
         return here
 
 
