@@ -22,7 +22,7 @@ def run(arguments, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_of_a_page_run_and_converge(page, tmp_path):
     strict = "import warnings, proxkit\nwarnings.simplefilter('error', proxkit.ConvergenceWarning)"
     (tmp_path / "page.py").write_text("\n".join([strict, *examples(page)]))

@@ -122,7 +122,9 @@ def _strong_convexity(lab: Lab) -> Findings:
 
 def _consequences(lab: Lab) -> Findings:
     flat = pk.Problem(half_squares(lab.rng.normal(size=(2, 5)), lab.rng.normal(size=2)))
-    ends = np.array([certified(flat, x0=x).x for x in lab.rng.normal(size=(4, 5))])
+    # Gradient steps never leave the row space, so each start leads to a minimiser of its own.
+    starts = lab.rng.normal(size=(4, 5))
+    ends = np.array([certified(flat, algorithm="gradient_descent", x0=x).x for x in starts])
     mixtures = values(flat, lab.rng.dirichlet(np.ones(4), 50) @ ends)
     holds = np.ptp(ends, axis=0).max() > 0.1 and mixtures.max() < 1e-6
     evidence = f"they differ by {np.ptp(ends, axis=0).max():.2f}; f ≤ {mixtures.max():.1e} between"
