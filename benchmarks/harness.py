@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks import report
 from benchmarks.workload import ROOT, Solver, Workload, load_workloads
 
-CORES = os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 # A peer this many times slower than the best one so far is timed once: it cannot set the ratio.
 OUT_OF_THE_RACE = 3
 

@@ -6,6 +6,7 @@ import re
 import statistics
 from typing import Any
 
+from benchmarks.breadth import SIZES
 from benchmarks.workload import ROOT, Workload, load_workloads
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -32,12 +33,22 @@ class Timing:
 UNITS = (("s", 1), ("ms", 1e-3), ("µs", 1e-6))
 
 
-def ratio(timings: list[Timing]) -> tuple[float, bool]:
-    """The fastest peer's time over ours, and whether that is only a lower bound."""
-    own = next(timing for timing in timings if timing.ours)
+def contenders(timings: list[Timing]) -> tuple[Timing, Timing]:
+    """Ours, and the fastest peer: an accurate one if there is any."""
     peers = [timing for timing in timings if not timing.ours]
     fastest = min([t for t in peers if t.accurate] or peers, key=lambda timing: timing.seconds)
-    return own.accurate * fastest.seconds / own.seconds, not fastest.accurate
+    return next(timing for timing in timings if timing.ours), fastest
+
+
+def ratio(timings: list[Timing]) -> tuple[float, bool]:
+    """The fastest peer's time over ours, and whether that is only a lower bound."""
+    own, peer = contenders(timings)
+    return own.accurate * peer.seconds / own.seconds, not peer.accurate
+
+
+def ratio_text(timings: list[Timing]) -> str:
+    times, bound = ratio(timings)
+    return f"{'≥ ' * bound}{times:.{0 if times >= 20 else 1 if times >= 1.5 else 2}f}×"
 
 
 def row(workload: Workload, timings: list[Timing]) -> str:
@@ -45,10 +56,16 @@ def row(workload: Workload, timings: list[Timing]) -> str:
     own = "; ".join([first.text(), *(f"{t.solver} {t.text()}" for t in others)])
     by_speed = sorted(timings, key=lambda timing: (not timing.accurate, timing.seconds))
     peers = "; ".join(f"{t.solver} {t.text()}" for t in by_speed if not t.ours)
-    times, bound = ratio(timings)
-    shown = f"{'≥ ' * bound}{times:.{0 if times >= 20 else 1 if times >= 1.5 else 2}f}×"
-    target = f"{workload.target:g}×{', not met' * (times < workload.target)}"
-    return f"| {workload.description} | {own} | {peers} | **{shown}** | {target} |"
+    target = f"{workload.target:g}×{', not met' * (ratio(timings)[0] < workload.target)}"
+    label = ", ".join(filter(None, [workload.description, workload.size]))
+    return f"| {label} | {own} | {peers} | **{ratio_text(timings)}** | {target} |"
+
+
+def cell(timings: list[Timing]) -> str:
+    """The ratio, with the two times behind it. A loss is in italics."""
+    own, peer = contenders(timings)
+    mark = "**" if ratio(timings)[0] >= 1 else "*"
+    return f"{mark}{ratio_text(timings)}{mark} {own.text()}; {peer.solver} {peer.text()}"
 
 
 def record(name: str, timings: list[Timing]) -> None:
@@ -68,9 +85,21 @@ def record(name: str, timings: list[Timing]) -> None:
 
 
 def table(group: str | None, members: list[tuple[Workload, list[Timing]]]) -> str:
-    rows = "\n".join([HEADER, *(row(*member) for member in members)])
+    sized = all(workload.size for workload, _ in members)
+    rows = grid(members) if sized else "\n".join([HEADER, *(row(*member) for member in members)])
     if group is None:
         return rows
     ratios = [ratio(timings)[0] for _, timings in members]
     mean = statistics.geometric_mean(ratios) if min(ratios) > 0 else 0.0
-    return f"### {group}\n\nGeometric mean of the ratios: **{mean:.1f}×**.\n\n{rows}"
+    losses = f"{sum(times < 1 for times in ratios)} of {len(ratios)} are below 1×"
+    return f"### {group}\n\nGeometric mean of the ratios: **{mean:.1f}×**; {losses}.\n\n{rows}"
+
+
+def grid(members: list[tuple[Workload, list[Timing]]]) -> str:
+    """A row for each description and a column for each size."""
+    cells: dict[str, dict[str | None, str]] = {}
+    for workload, timings in members:
+        cells.setdefault(workload.description, {})[workload.size] = cell(timings)
+    lines = [["Workload", *(size.capitalize() for size in SIZES)], ["---"] * (1 + len(SIZES))]
+    lines += [[label, *(found.get(size, "") for size in SIZES)] for label, found in cells.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

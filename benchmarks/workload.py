@@ -69,6 +69,8 @@ class Workload:
     patience: float = 20.0  # a solver is given up on once an inaccurate run takes this long
     # Workloads with the same group get a table of their own, and one geometric mean.
     group: str | None = None
+    # Within a group, workloads with one description and different sizes share a row.
+    size: str | None = None
 
 
 def load_workloads(modules: Sequence[str] = ()) -> dict[str, Workload]:
