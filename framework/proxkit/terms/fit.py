@@ -60,6 +60,12 @@ class FitEvaluation(Evaluation):
         """The share of the predictions at which the loss has no curvature."""
         return float(np.mean(to_numpy(self.curvature) == 0))
 
+    def at(self, x: Array) -> Evaluation:
+        there = super().at(x)
+        if "curvature" in vars(self) and self.term.quadratic:
+            vars(there)["curvature"] = self.curvature
+        return there
+
     def damped(self, share: float) -> "FitEvaluation":
         """This point with a share of the loss's largest curvature added to every row's."""
         loss = self.term.inner
@@ -157,19 +163,24 @@ class FitEvaluation(Evaluation):
     def dual_point(self, entries: Array | None = None, step: Array | None = None) -> "DualPoint":
         """The slopes here, or as the Hessian predicts them after a step on some entries."""
         if entries is None:
-            return DualPoint(self, self.slopes, self.gradient)
+            return DualPoint(self, self.slopes)
         operator = self.term.operator
         dual = self.slopes + self.weighted(operator.apply(self._scattered(entries, step)))
-        return DualPoint(self, dual, operator.adjoint(dual))
+        return DualPoint(self, dual)
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class DualPoint:
-    """A dual variable u of the loss h, with `image` = Aᵀu."""
+    """A dual variable u of the loss h."""
 
     primal: FitEvaluation
     dual: Array
-    image: Array
+
+    @functools.cached_property
+    def image(self) -> Array:
+        """Aᵀu."""
+        at = self.primal
+        return at.gradient if self.dual is at.slopes else at.term.operator.adjoint(self.dual)
 
     def shrunk(self, shrink: float) -> Array:
         """shrink · u, as a result reports it."""

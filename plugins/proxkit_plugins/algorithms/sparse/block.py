@@ -88,7 +88,9 @@ class Block:
         """The point that has these values at the block's entries."""
         x = inside.x.copy()
         x.reshape(-1)[self.local] = values
-        return type(inside)(self.fit, x)
+        moved = inside.at(x)
+        assert isinstance(moved, FitEvaluation)
+        return moved
 
     def gram(self, inside: FitEvaluation, rough: bool = False) -> Array:
         """The Hessian at the block's entries, as last formed unless `forget_gram` was called."""
