@@ -9,12 +9,15 @@ import numpy as np
 
 from proxkit.arrays import Array
 from proxkit.conformance.exercises import EXERCISES
+from proxkit.conformance.grid import surveys_truly
 from proxkit.conformance.laws import Law, Violation
 from proxkit.conformance.report import show
 from proxkit.driver import solve
 from proxkit.model import Problem
+from proxkit.protocols import SolvesGrids, supports
 from proxkit.result import Result, Status
 from proxkit.state import State, Suitability
+from proxkit.terms.lam import has_lam
 
 _ITERATIONS = 1000
 _TOL = 1e-8
@@ -41,7 +44,11 @@ class AlgorithmLaws:
                 yield Law(rule, functools.partial(self._answers, name, problem))
                 continue
             self._accepted = True
-            yield Law(f"it solves {name}", functools.partial(self._solves, name, problem, solution))
+            test = functools.partial(solves, self._algorithm, name, problem, solution)
+            yield Law(f"it solves {name}", test)
+            if supports(self._algorithm, SolvesGrids) and any(map(has_lam, problem.terms)):
+                test = functools.partial(surveys_truly, self._algorithm, name, problem)
+                yield Law("iterate_grid certifies only solutions", test)
         yield Law("it accepts one of the test problems", self._accepted_any)
 
     def _accepts(self, problem: Problem) -> bool:
@@ -63,29 +70,31 @@ class AlgorithmLaws:
             cause = "Its `suitability` is too strict, or it needs tests of its own."
             raise Violation(f"it declines each of: {', '.join(EXERCISES)}", cause)
 
-    def _solves(self, name: str, problem: Problem, solution: Array) -> None:
-        case = {"problem": name, "solution": solution}
-        seen: list[tuple[Array, Array]] = []
 
-        def watch(state: State) -> None:
-            x = (state.best or state).x
-            seen.append((x, np.array(x)))
+def solves(algorithm: Any, name: str, problem: Problem, solution: Array) -> None:
+    """The algorithm reaches the solution of an exercise, or is still closing in on it."""
+    case = {"problem": name, "solution": solution}
+    seen: list[tuple[Array, Array]] = []
 
-        try:
-            result = solve(problem, self._algorithm, tol=_TOL, max_iter=_ITERATIONS, callback=watch)
-        except Exception as error:
-            cause = "`iterate` fails on a kind of problem that `suitability` accepts."
-            raise Violation(f"{type(error).__name__}: {error}", cause, case=case) from None
-        if not all(np.array_equal(x, copy, equal_nan=True) for x, copy in seen):
-            cause = "An in-place update such as `x -= ...`. Make a new array for each state."
-            rule = "a state stays as it was yielded"
-            raise Violation("an earlier x was overwritten", cause, rule, case)
-        iterates = [x for _, x in seen] + [result.x] * result.converged
-        errors = [float(np.linalg.norm(x - solution) / np.linalg.norm(solution)) for x in iterates]
-        if fault := _fault(result, errors):
-            last = show(seen[-1][1] if seen else result.x)
-            observed = f"{result.status} after {result.iterations} iterations, at {last}"
-            raise Violation(observed, fault, case=case)
+    def watch(state: State) -> None:
+        x = (state.best or state).x
+        seen.append((x, np.array(x)))
+
+    try:
+        result = solve(problem, algorithm, tol=_TOL, max_iter=_ITERATIONS, callback=watch)
+    except Exception as error:
+        cause = "`iterate` fails on a kind of problem that `suitability` accepts."
+        raise Violation(f"{type(error).__name__}: {error}", cause, case=case) from None
+    if not all(np.array_equal(x, copy, equal_nan=True) for x, copy in seen):
+        cause = "An in-place update such as `x -= ...`. Make a new array for each state."
+        rule = "a state stays as it was yielded"
+        raise Violation("an earlier x was overwritten", cause, rule, case)
+    iterates = [x for _, x in seen] + [result.x] * result.converged
+    errors = [float(np.linalg.norm(x - solution) / np.linalg.norm(solution)) for x in iterates]
+    if fault := _fault(result, errors):
+        last = show(seen[-1][1] if seen else result.x)
+        observed = f"{result.status} after {result.iterations} iterations, at {last}"
+        raise Violation(observed, fault, case=case)
 
 
 def _fault(result: Result, errors: list[float]) -> str | None:
@@ -104,4 +113,4 @@ def _fault(result: Result, errors: list[float]) -> str | None:
         return None if late < _NEAR else "It is far too slow on an easy problem."
     if count < _ITERATIONS / 2 and (count == 1 or abs(errors[-1] - errors[-2]) > 1e-9):
         return "The generator ends before the solution. It must go on until the driver stops it."
-    return "It settles at another point: a term is left out, or the prox is given the wrong step."
+    return "It settles elsewhere: a term is left out, or a step is wrong or fades too fast."

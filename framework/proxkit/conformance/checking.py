@@ -18,9 +18,12 @@ from proxkit.conformance.operator import OperatorLaws
 from proxkit.conformance.prox import ProxLaws
 from proxkit.conformance.report import Failure, Report
 from proxkit.conformance.shapes import infer_shape
+from proxkit.conformance.step import step_laws
 from proxkit.conformance.structure import StructureLaws
 from proxkit.conformance.subject import Subject
+from proxkit.errors import InputError, unknown
 from proxkit.linear.base import Operator
+from proxkit.model import Problem
 from proxkit.protocols import LMO, Algorithm, Objective, Prepares, Prox, describe, supports
 from proxkit.registry import KINDS, registry
 from proxkit.terms.compose import Composed
@@ -28,20 +31,21 @@ from proxkit.terms.traversal import without_graphs
 from proxkit.validate import as_shape
 
 _PROTOCOLS = {kind: KINDS[kind] for kind in ("prox", "objective", "lmo", "operator", "algorithm")}
-_PROTOCOLS["term with a subgradient"] = ("value", "subgradient")
+_PROTOCOLS |= {"term with a subgradient": ("value", "subgradient"), "step rule": KINDS["step"]}
 
 
 def check(thing: Any, shape: int | Shape | None = None) -> Report:
-    """Test a prox, objective, LMO, operator or algorithm, and each capability that it declares.
+    """Test a term, operator, algorithm or step rule, and each capability that it declares.
 
-    `thing` is an instance, or an algorithm's name. `shape` is the variable's, where the thing
-    does not fix it. The tests are the same at every call. A report with a failure is also printed.
+    `thing` is an instance, or the name of an algorithm or a step rule. `shape` is the variable's,
+    where the thing does not fix it. The tests are the same at every call. A report with a failure
+    is also printed.
     """
     if shape is not None:
         shape = as_shape("shape", shape)
     name = thing if isinstance(thing, str) else type(thing).__name__
     if isinstance(thing, str):
-        thing = registry.build("algorithm", thing)
+        thing = _named(thing)
     thing = without_graphs(thing)
     passed, failures, notes = [], dict[str, Failure](), dict[str, str]()
     with np.errstate(all="ignore"), warnings.catch_warnings():
@@ -63,6 +67,18 @@ def check(thing: Any, shape: int | Shape | None = None) -> Report:
     return report
 
 
+def _named(name: str) -> Any:
+    """The algorithm or step rule of that name. Other kinds need arguments to be built."""
+    kinds = [kind for kind in KINDS if name in registry.names(kind)]
+    for kind in ("algorithm", "step"):
+        if kind in kinds:
+            return registry.build(kind, name)
+    if kinds and kinds[0] in _PROTOCOLS:
+        raise InputError(f"Build it first: pk.check(pk.{kinds[0]}({name!r}, ...)).")
+    choices = [*registry.names("algorithm"), *registry.names("step")]
+    raise unknown("algorithm or step rule", name, choices)
+
+
 def _laws(thing: Any, shape: Shape | None, notes: dict[str, str]) -> Iterator[tuple[str, Law]]:
     """Each law, after the words that say which part of the thing it is about."""
     form = Law("it follows a protocol", lambda: _has_protocol(thing))
@@ -72,6 +88,8 @@ def _laws(thing: Any, shape: Shape | None, notes: dict[str, str]) -> Iterator[tu
         yield from (("", law) for law in AlgorithmLaws(thing))
     elif supports(thing, Operator):
         yield from (("", law) for law in OperatorLaws(Subject(thing, tuple(thing.input_shape))))
+    elif hasattr(thing, "start") and not hasattr(thing, "value") and not supports(thing, LMO):
+        yield from (("", law) for law in step_laws(thing))
     else:
         subject = Subject(thing, infer_shape(thing) if shape is None else shape, notes)
         yield from (("", law) for law in _term_laws(subject))
@@ -104,6 +122,8 @@ def _term_laws(subject: Subject) -> Iterator[Law]:
 def _has_protocol(thing: Any) -> None:
     if isinstance(thing, type):
         raise Violation(f"{thing.__name__} is a class", "Pass an instance of it.")
+    if isinstance(thing, Problem):
+        raise Violation("it is a Problem", "Check each of its `terms`.")
     missing = {
         kind: [member for member in members if getattr(thing, member, None) is None]
         for kind, members in _PROTOCOLS.items()
