@@ -66,11 +66,3 @@ def certified(problem: pk.Problem, tol: float = 1e-10, **options: Any) -> pk.Res
     if not result.converged:
         raise pk.ProxkitError(f"The optimum could not be certified ({result.status}).")
     return result
-
-
-def show_picture(axes: Any, picture: Array, title: str) -> None:
-    """Draw a digit, dark on light."""
-    axes.imshow(picture, cmap="gray_r", vmin=0, interpolation="none")
-    axes.set(title=title, xticks=[], yticks=[])
-    axes.spines[:].set(visible=True, color="lightgrey")
-    axes.set_axis_on()

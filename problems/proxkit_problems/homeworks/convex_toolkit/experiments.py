@@ -8,6 +8,7 @@ from proxkit_problems.homeworks.convex_toolkit import references
 from proxkit_problems.homeworks.convex_toolkit.frank_wolfe import black_boxes
 from proxkit_problems.homeworks.convex_toolkit.lasso import sanity_case
 from proxkit_problems.homeworks.convex_toolkit.polytopes import polytopes
+from proxkit_problems.homeworks.drawing import annotate
 
 
 @experiment("Gradient descent on ridge regression")
@@ -33,8 +34,7 @@ def ridge(lab: Lab) -> Findings:
         shown = errors > 1e-13
         (line,) = axes.semilogy(np.flatnonzero(shown), errors[shown], label=rf"$\lambda$ = {lam}")
         axes.semilogy(np.flatnonzero(shown), bounds[shown], "--", color=line.get_color())
-    axes.set(xlabel="iteration $k$", ylabel="$F(w_k) - F^*$")
-    axes.legend()
+    annotate(axes, "iteration $k$", "$F(w_k) - F^*$")
     yield figure
 
 
@@ -109,8 +109,7 @@ def frank_wolfe(lab: Lab) -> Findings:
     axes.loglog(steps, bounds, "--", label="$2D^2/(t + 2)$")
     axes.loglog(steps, gaps, linewidth=0.8, label="Frank–Wolfe gap")
     axes.loglog(steps, np.maximum(errors, 1e-12), linewidth=0.8, label="$f(x_t) - f^*$")
-    axes.set(xlabel="iteration $t$", ylabel="error")
-    axes.legend()
+    annotate(axes, "iteration $t$", "error")
     yield figure
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Claim, Findings, Lab, experiment, panels
+from proxkit.course import Claim, Findings, Lab, experiment, panels
 from proxkit_problems.homeworks.common import certified
+from proxkit_problems.homeworks.drawing import annotate, by_iteration
 from proxkit_problems.homeworks.duality_admm.model import blobs, until_settled
 
 _GAMMA, _RHO, _TOL = 1.5, 0.1, 1e-3
@@ -51,10 +52,9 @@ def clustering(lab: Lab) -> Findings:
     left.scatter(*Y.T, c=[f"C{label}" for label in best.labels])
     left.plot(*last.x.T, "kx", markersize=8)
     left.set_aspect("equal", "datalim")
-    right.semilogy(np.arange(1, len(residuals) + 1), residuals, label=["primal", "dual"])
+    right.semilogy(*by_iteration(residuals), label=["primal", "dual"])
     right.axhline(_TOL, color="grey", linestyle=":", label="tolerance")
-    right.set(xlabel="iteration", ylabel="residual")
-    right.legend()
+    annotate(right, "iteration", "residual")
     yield figure
     yield from _path(lab, Y)
 
@@ -90,7 +90,6 @@ def _path(lab: Lab, Y: Array) -> Findings:
     left.set_aspect("equal", "datalim")
     right.semilogx(gammas, counts, drawstyle="steps-mid")
     right.axvline(_GAMMA, color="grey", linestyle=":", label=rf"$\gamma = {_GAMMA}$")
-    right.set(xlabel=r"$\gamma$", ylabel="clusters")
     right.locator_params(axis="y", integer=True)
-    right.legend()
+    annotate(right, r"$\gamma$", "clusters")
     yield figure

@@ -6,8 +6,9 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Claim, Findings, Lab, Table, experiment, panels
+from proxkit.course import Claim, Findings, Lab, Table, experiment, panels
 from proxkit_problems.homeworks.common import certified
+from proxkit_problems.homeworks.drawing import annotate
 from proxkit_problems.homeworks.duality_admm.model import ball_problems, lasso
 
 
@@ -70,8 +71,7 @@ def trust_region(lab: Lab) -> Findings:
     grid = np.linspace(2.1, 3.5, 100)
     gap.plot(grid, [_dual(A, b, lam) for lam in grid], label="dual")
     gap.axhline(best.value, color="C1", linestyle="--", label="primal optimum")
-    gap.set(xlabel=r"$\lambda$", title="the indefinite problem's dual")
-    gap.legend()
+    annotate(gap, r"$\lambda$", title="the indefinite problem's dual")
     easy.set_title("indefinite")
     hard.set_title("the hard case")
     yield figure

@@ -9,8 +9,9 @@ from numpy.random import Generator
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Claim, Findings, Lab, experiment, panels
+from proxkit.course import Claim, Findings, Lab, experiment, panels
 from proxkit_problems.homeworks.common import certified, states
+from proxkit_problems.homeworks.drawing import by_iteration
 from proxkit_problems.homeworks.duality_admm.model import until_settled
 
 
@@ -129,7 +130,7 @@ def closed_forms(lab: Lab) -> Findings:
         yield Claim.close("The solver's iterates follow those formulas.", taken, derived, 1e-7)
         last, residuals = until_settled(problem, rho, 1e-8)
         yield Claim.close("They reach the certified solution.", last.x, certified(problem).x, 1e-4)
-        axes.semilogy(np.arange(1, len(residuals) + 1), residuals, label=["primal", "dual"])
+        axes.semilogy(*by_iteration(residuals), label=["primal", "dual"])
         axes.set(
             title=rf"{build.__name__[1:]}, $\rho = {rho:g}$", xlabel="iteration", ylim=(1e-9, 30)
         )

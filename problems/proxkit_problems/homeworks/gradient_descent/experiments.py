@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import proxkit as pk
-from proxkit.course.experiments import Claim, Findings, Lab, Table, experiment, panels
+from proxkit.course import Claim, Findings, Lab, Table, experiment, panels
 from proxkit_problems.homeworks.common import (
     above_plane,
     around,
@@ -14,6 +14,7 @@ from proxkit_problems.homeworks.common import (
     iterates,
     values,
 )
+from proxkit_problems.homeworks.drawing import annotate
 from proxkit_problems.homeworks.gradient_descent import functions
 
 
@@ -37,8 +38,7 @@ def gradient(lab: Lab) -> Findings:
     figure, axes = panels("The remainder of the linear model, along one direction.")
     axes.loglog(lengths, right, "o-", label=r"$g = X^\top(X\theta - Y)$")
     axes.loglog(lengths, wrong, "s-", label=r"$g = X^\top X\theta$ (wrong)")
-    axes.set(xlabel="$h$", ylabel="remainder")
-    axes.legend()
+    annotate(axes, "$h$", "remainder")
     yield figure
 
 
@@ -80,10 +80,8 @@ def stability(lab: Lab) -> Findings:
     )
     claim = "At that step, a start with no error along the top eigenvector still closes in."
     yield Claim.at_most(claim, error, 1e-6)
-    left.set(title="$x^2/2$", xlabel="iteration", ylabel="distance")
-    right.set(title="least squares", xlabel="iteration")
-    left.legend()
-    right.legend()
+    annotate(left, "iteration", "distance", title="$x^2/2$")
+    annotate(right, "iteration", title="least squares")
     yield figure
 
 
@@ -152,12 +150,10 @@ def smoothness(lab: Lab) -> Findings:
     left.fill_between(grid, tangent - band, tangent + band, alpha=0.15, label=r"$\pm\delta^2/2$")
     left.plot(grid, values(huber, grid[:, None]), label="huber")
     left.plot(grid, tangent, "--", label="tangent at 0.6")
-    left.set(xlabel="$r$", ylim=(-3, 6))
+    annotate(left, "$r$", ylim=(-3, 6))
     right.loglog(lengths, rises, ".", label="sum of Huber terms", rasterized=True)
     right.loglog(np.sort(lengths), L * np.sort(lengths) ** 2 / 2, label=r"$L\Vert\delta\Vert^2/2$")
-    right.set(xlabel=r"$\Vert\delta\Vert$", ylabel="height above the tangent plane")
-    left.legend()
-    right.legend()
+    annotate(right, r"$\Vert\delta\Vert$", "height above the tangent plane")
     yield figure
 
 
@@ -195,10 +191,9 @@ def no_minimiser(lab: Lab) -> Findings:
         low.semilogx(marks, heights[marks])
     columns = ["", "Infimum", "Iterates converge", "Gradient vanishes", "$f$ tends to the infimum"]
     yield Table(f"After {count:,} iterations.", [*columns, r"$\Vert\nabla f\Vert$", "$f$"], rows)
-    far.set(xlabel="iteration", title=r"$\Vert x\Vert$")
-    steep.set(xlabel="iteration", title=r"$\Vert\nabla f\Vert$")
-    low.set(xlabel="iteration", title="$f$", ylim=(-8, 1.5))
-    far.legend()
+    annotate(far, "iteration", title=r"$\Vert x\Vert$")
+    annotate(steep, "iteration", title=r"$\Vert\nabla f\Vert$")
+    annotate(low, "iteration", title="$f$", ylim=(-8, 1.5))
     yield figure
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Claim, Figure, Findings, Lab, Table, experiment, panels
-from proxkit_problems.homeworks.common import iterates, show_picture
+from proxkit.course import Claim, Figure, Findings, Lab, Table, experiment, panels
+from proxkit_problems.homeworks.common import iterates
+from proxkit_problems.homeworks.drawing import annotate, by_iteration, show_digits
 from proxkit_problems.homeworks.proximal_methods.features import STEP, Task
 
 
@@ -15,9 +16,8 @@ def _convergence(caption: str, curves: dict[str, Array]) -> Figure:
     figure, axes = panels(caption, height=3.6)
     for name, errors in curves.items():
         style = "o" if name == "stochastic" else "-"  # its curve would hide the plain one
-        axes.semilogy(np.arange(1, len(errors) + 1), errors, style, label=name, markevery=0.03)
-    axes.set(xlabel="passes over the data", ylabel="$F - F^*$")
-    axes.legend()
+        axes.semilogy(*by_iteration(errors), style, label=name, markevery=0.03)
+    annotate(axes, "passes over the data", "$F - F^*$")
     return figure
 
 
@@ -77,10 +77,9 @@ def _choosing_lam(lab: Lab, task: Task) -> Findings:
     )
     left.semilogx(lams, 100 * errors, "o-")
     left.axvline(lams[best], color="C1", linestyle="--", label="best")
-    left.set(xlabel=r"$\lambda$", ylabel="test error (%)")
-    left.legend()
+    annotate(left, r"$\lambda$", "test error (%)")
     right.semilogx(lams, nonzeros, "o-")
-    right.set(xlabel=r"$\lambda$", ylabel="nonzeros")
+    annotate(right, r"$\lambda$", "nonzeros")
     yield figure
 
     guesses, doubts = task.predictions(fits[best]), task.doubts(fits[best])
@@ -90,12 +89,11 @@ def _choosing_lam(lab: Lab, task: Task) -> Findings:
     )
     figure, grid = panels(caption, 5, 2, height=2.0)
     for row, right in zip(grid.reshape(2, 5), (True, False), strict=True):
-        for axes in row:
-            axes.set_axis_off()
         chosen = order[(guesses == task.test.labels)[order] == right]
-        for axes, i in zip(row, chosen, strict=False):
-            title = f"{task.test.labels[i]} read as {guesses[i]}\n1 − p = {doubts[i]:.1e}"
-            show_picture(axes, task.test.pictures[i], title)
+        titles = (
+            f"{task.test.labels[i]} read as {guesses[i]}\n1 − p = {doubts[i]:.1e}" for i in chosen
+        )
+        show_digits(row, zip((task.test.pictures[i] for i in chosen), titles, strict=True))
     yield figure
 
 
@@ -161,8 +159,7 @@ def momenta(lab: Lab) -> Findings:
         curves.items(), (classic, simple), ("-", "--"), strict=True
     ):
         left.plot(ks[:30], weights[:30], style, label=label)
-        right.loglog(np.arange(1, len(errors) + 1), errors, style)
-    left.set(xlabel="$k$", ylabel="weight")
-    right.set(xlabel="iteration", ylabel="$F - F^*$")
-    left.legend()
+        right.loglog(*by_iteration(errors), style)
+    annotate(left, "$k$", "weight")
+    annotate(right, "iteration", "$F - F^*$")
     yield figure

@@ -7,8 +7,7 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Lab
-from proxkit.course.experiments_data import Images
+from proxkit.course import Images, Lab
 from proxkit_problems.homeworks.common import certified
 from proxkit_problems.homeworks.proximal_methods.model import softmax_regression
 

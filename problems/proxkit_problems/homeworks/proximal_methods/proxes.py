@@ -3,8 +3,9 @@
 import numpy as np
 
 import proxkit as pk
-from proxkit.course.experiments import Claim, Findings, Lab, experiment, panels
+from proxkit.course import Claim, Findings, Lab, experiment, panels
 from proxkit_problems.homeworks.common import iterates, with_eigenvalues
+from proxkit_problems.homeworks.drawing import annotate
 from proxkit_problems.homeworks.proximal_methods.model import elastic, linear_system
 
 
@@ -45,11 +46,9 @@ def three_proxes(lab: Lab) -> Findings:
         sides = pk.prox("lq", 1.0, q).prox(jump + np.array([-1e-8, 1e-8]), 1)
         yield Claim.close(f"It jumps from 0 to {beta:.3f} at {jump:.3f}.", sides, [0, beta], 1e-6)
         right.plot(grid, np.where(np.diff(z == 0, append=False), np.nan, z), label=f"$|z|^{{{q}}}$")
-    left.set_ylabel("prox")
-    for axes in (left, right):
+    for axes, ylabel in ((left, "prox"), (right, "")):
         axes.plot(grid, grid, ":", color="grey", linewidth=1)
-        axes.set_xlabel("$v$")
-        axes.legend()
+        annotate(axes, "$v$", ylabel)
     yield figure
 
 
@@ -75,6 +74,5 @@ def refinement(lab: Lab) -> Findings:
     yield Claim.close("So the run reaches the solution nearest its start.", runs[10][-1], nearest)
     for t, run in runs.items():
         axes.semilogy(np.linalg.norm(run - nearest, axis=1), label=f"$t = {t}$")
-    axes.set(xlabel="iteration", ylabel="distance")
-    axes.legend()
+    annotate(axes, "iteration", "distance")
     yield figure

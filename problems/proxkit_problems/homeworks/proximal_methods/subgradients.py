@@ -3,7 +3,7 @@
 import numpy as np
 
 import proxkit as pk
-from proxkit.course.experiments import Claim, Findings, Lab, experiment, panels
+from proxkit.course import Claim, Findings, Lab, experiment, panels
 from proxkit_plugins.steps.diminishing import Diminishing
 from proxkit_problems.homeworks.common import (
     above_plane,

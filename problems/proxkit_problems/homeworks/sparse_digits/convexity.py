@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Claim, Findings, Lab, Table, experiment, panels
+from proxkit.course import Claim, Findings, Lab, Table, experiment, panels
 from proxkit_problems.homeworks.common import (
     above_plane,
     around,
@@ -20,6 +20,7 @@ from proxkit_problems.homeworks.common import (
     values,
     with_eigenvalues,
 )
+from proxkit_problems.homeworks.drawing import annotate
 
 Candidate = tuple[str, bool, Callable[[Array], Any], Callable[[], Array]]
 
@@ -169,9 +170,8 @@ def _consequences(lab: Lab) -> Findings:
     right.plot(grid, tangents[::16].T, color="C1", linewidth=0.7)
     right.plot(grid, heights, label=r"$\log(1 + e^x)$", linewidth=2)
     right.set_ylim(-0.5, 4)
-    for axes in (left, right):
-        axes.set_xlabel("$x$")
-        axes.legend()
+    annotate(left, "$x$")
+    annotate(right, "$x$")
     yield figure
 
 

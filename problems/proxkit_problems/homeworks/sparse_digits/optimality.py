@@ -6,7 +6,7 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Claim, Findings, Lab, experiment, panels
+from proxkit.course import Claim, Findings, Lab, experiment, panels
 from proxkit_problems.homeworks.common import (
     above_plane,
     around,

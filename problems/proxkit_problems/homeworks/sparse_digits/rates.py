@@ -3,8 +3,9 @@
 import numpy as np
 
 import proxkit as pk
-from proxkit.course.experiments import Claim, Findings, Lab, experiment, panels
+from proxkit.course import Claim, Findings, Lab, experiment, panels
 from proxkit_problems.homeworks.common import certified, iterates, states, values, with_eigenvalues
+from proxkit_problems.homeworks.drawing import annotate
 from proxkit_problems.homeworks.sparse_digits.model import coding
 
 
@@ -28,8 +29,7 @@ def projected_gradient(lab: Lab) -> Findings:
         yield Claim.at_most(claim, errors[1:], q * errors[:-1])
         axes.semilogy(errors, f"C{colour}", label=f"$t = {share:g}/L$")
         axes.semilogy(errors[0] * q ** np.arange(61), f"C{colour}--", linewidth=1)
-    axes.set(xlabel="iteration", ylabel=r"$\Vert x_k - x^*\Vert$")
-    axes.legend()
+    annotate(axes, "iteration", r"$\Vert x_k - x^*\Vert$")
     round_bowl = pk.Problem(pk.objective("quadratic", L * np.eye(12), 4 * b), box)
     first = iterates(round_bowl, "projected_gradient", x0, 1, step=1 / L)[1]
     claim = r"With $\mu = L$, one step of $1/L$ reaches the solution."
@@ -77,7 +77,6 @@ def backtracking(lab: Lab) -> Findings:
     right.axhline(eta * L, color="C1", linestyle="--", label=r"$\eta L$")
     right.axhline(L, color="grey", linestyle=":", label="$L$")
     right.set_xticks(range(0, 21, 5))
-    for axes in (left, right):
-        axes.set_xlabel("iteration")
-        axes.legend()
+    annotate(left, "iteration")
+    annotate(right, "iteration")
     yield figure

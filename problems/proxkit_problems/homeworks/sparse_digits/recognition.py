@@ -4,9 +4,9 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.arrays import Array
-from proxkit.course.experiments import Claim, Findings, Lab, Table, experiment, panels
-from proxkit.course.experiments_data import Images
-from proxkit_problems.homeworks.common import certified, show_picture
+from proxkit.course import Claim, Findings, Images, Lab, Table, experiment, panels
+from proxkit_problems.homeworks.common import certified
+from proxkit_problems.homeworks.drawing import show_digits
 from proxkit_problems.homeworks.sparse_digits.model import coding, vote
 
 
@@ -100,10 +100,7 @@ def _predictions(
     for row, u in zip(grid.reshape(2, 8), (runs[0], optima[0]), strict=True):
         chosen = np.flatnonzero(u)
         chosen = chosen[np.argsort(-abs(u[chosen]))]
-        show_picture(row[0], test.pictures[0], "$h$")
-        show_picture(row[1], np.tensordot(u[chosen], train.pictures[chosen], 1), "$Zu$")
-        for axes in row[2:]:
-            axes.set_axis_off()
-        for axes, j in zip(row[2:], chosen, strict=False):
-            show_picture(axes, train.pictures[j], f"{train.labels[j]}: {u[j]:.2g}")
+        rebuilt = np.tensordot(u[chosen], train.pictures[chosen], 1)
+        heaviest = ((train.pictures[j], f"{train.labels[j]}: {u[j]:.2g}") for j in chosen)
+        show_digits(row, [(test.pictures[0], "$h$"), (rebuilt, "$Zu$"), *heaviest])
     yield figure
