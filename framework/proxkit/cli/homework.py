@@ -36,6 +36,8 @@ _memory_limit = click.option(
     "--memory-limit", default=_DEFAULTS.memory, show_default=True, help="Megabytes for each file."
 )
 
+_user = click.option("--user", help="Run submissions as this unprivileged user. Needs root.")
+
 
 @click.group()
 def homework() -> None:
@@ -103,7 +105,7 @@ def run(name: str, out: Path, data: Path | None, full: bool) -> None:
 @_memory_limit
 @click.option("--feedback", type=_FOLDER, help="For a class: a folder for each one's results.")
 @click.option("--single", is_flag=True, help="DIR is one submission, whatever folders it holds.")
-@click.option("--user", help="Run submissions as this unprivileged user. Needs root.")
+@_user
 @click.option("--jobs", type=click.IntRange(1), default=4, show_default=True, help="Files at once.")
 def grade(name: str, folder: Path, out: Path | None, **options: Any) -> None:
     """Grade the submission in DIR, or each of the submissions in its subfolders."""
@@ -191,9 +193,10 @@ def new(name: str, folder: Path) -> None:
 @homework.command("verify")
 @_name
 @_seed
-def verify_homework(name: str, seed: str | None) -> None:
+@_user
+def verify_homework(name: str, seed: str | None, user: str | None) -> None:
     """Show that the references earn full marks, and that the stubs earn none."""
-    references, stubs = verify(load(name), seed or DEFAULT_SEED)
+    references, stubs = verify(load(name), seed or DEFAULT_SEED, user)
     click.echo(f"references: {references.score:g} / {references.max_score:g}")
     click.echo(f"stubs: {stubs.score:g} / {stubs.max_score:g}")
     wrong = [("The reference", mark) for mark in references.marks if mark.score < mark.max_score]

@@ -87,10 +87,15 @@ def students(homework: Homework, folder: Path, wanted: bool) -> list[Path]:
     return subfolders if max(holders) > 1 and not has_own else []
 
 
-def verify(homework: Homework, seed: str = DEFAULT_SEED) -> tuple[Grade, Grade]:
-    """The grades of the references and of the stubs, through the same grader as a student's."""
+def verify(
+    homework: Homework, seed: str = DEFAULT_SEED, user: str | None = None
+) -> tuple[Grade, Grade]:
+    """The grades of the references and of the stubs, through the same grader as a student's.
+
+    The stubs run as `user`, which shows that the files' libraries load for that account.
+    """
     starter_files(homework)  # raises if a comparison cannot be handed out
-    grader = Grader.of(homework, seed)
+    grader = Grader.of(homework, seed, Limits(user=user))
     # The references load proxkit, and may have to wait for its compiler.
     trusting = attrs.evolve(grader, barred=(), limits=Limits(seconds=4 * grader.limits.seconds))
     grades = []
