@@ -15,6 +15,7 @@ Scalar: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
 
 _HOST_TYPES = (np.ndarray, np.generic, float, int)
+_DOUBLE = np.dtype(np.float64)
 
 
 def namespace(x: Array) -> Any:
@@ -135,12 +136,31 @@ def norm(x: Array) -> float:
 
 def largest(x: Array) -> float:
     """The largest absolute entry, or NaN if there is one."""
+    if type(x) is np.ndarray:
+        return float(np.maximum.reduce(abs(x), None))
     xp = namespace(x)
     return float(xp.max(xp.abs(x)))
 
 
+def summed(x: Array, axes: tuple[int, ...] | None = None) -> Array:
+    """The sum along some axes or all, without the microseconds that `np.sum` spends in Python."""
+    return np.add.reduce(x, axes) if type(x) is np.ndarray else namespace(x).sum(x, axis=axes)
+
+
+def clip(x: Array, low: Array | float, high: Array | float) -> Array:
+    """The nearest entries between two bounds."""
+    return x.clip(low, high) if type(x) is np.ndarray else namespace(x).clip(x, low, high)
+
+
+def positive_part(x: Array) -> Array:
+    """max(x, 0) for each entry."""
+    return np.maximum(x, 0.0) if type(x) is np.ndarray else namespace(x).clip(x, min=0.0)
+
+
 def epsilon(x: Array) -> float:
     """The relative round-off of `x`'s dtype."""
+    if type(x) is np.ndarray and x.dtype is _DOUBLE:
+        return sys.float_info.epsilon
     return float(namespace(x).finfo(x.dtype).eps)
 
 

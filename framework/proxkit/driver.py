@@ -151,6 +151,8 @@ class _Loop:
         return None if self.state is self.monitor.last[0] else self.monitor.check(self.state)
 
     def _show(self, max_iter: int, tol: float) -> None:
+        if not self.limits.progress:
+            return
         certificate = self.monitor.last[1].certificate
         done = self.state.iteration / max_iter
         if 0 < tol < 1:

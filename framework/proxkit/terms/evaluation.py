@@ -1,10 +1,10 @@
 """A smooth term at one point, which computes each quantity once and only if asked."""
 
-import functools
 import math
 from typing import Any
 
 from proxkit.arrays import Array, Scalar, dot, epsilon, noise_like, norm
+from proxkit.lazy import cached
 
 
 class Evaluation:
@@ -14,17 +14,21 @@ class Evaluation:
         self.term = term
         self.x = x
 
-    @functools.cached_property
+    @cached
     def value(self) -> Scalar:
         return self.term.value(self.x)
 
-    @functools.cached_property
+    @cached
     def gradient(self) -> Array:
         return self.term.gradient(self.x)
 
     def at(self, x: Array) -> "Evaluation":
         """The same term at another point."""
         return type(self)(self.term, x)
+
+    def of_term(self, term: Any) -> "Evaluation | None":
+        """The evaluation of that term here, if this is it or holds it."""
+        return self if term is self.term else None
 
     def extrapolated(self, previous: "Evaluation", weight: float) -> "Evaluation":
         """The term at x + weight · (x − previous.x)."""
@@ -44,8 +48,8 @@ class Evaluation:
 
     def trial_step(self) -> float:
         """The reciprocal of the curvature along the gradient: a first step in the right units."""
-        direction = self.gradient if norm(self.gradient) else noise_like(self.x.shape, self.x)
         slope, size = norm(self.gradient), norm(self.x) or 1.0
+        direction = self.gradient if slope else noise_like(self.x.shape, self.x)
         precision = math.sqrt(epsilon(self.x))
         length = math.sqrt(precision) * size
         for _ in range(8):
@@ -67,7 +71,6 @@ def evaluate(term: Any, x: Array) -> Evaluation:
 
 
 def reuse(known: Evaluation | None, term: Any, x: Array) -> Evaluation:
-    """`known` if it is an evaluation of this very term at this very point, else a new one."""
-    if known is not None and known.term is term and known.x is x:
-        return known
-    return evaluate(term, x)
+    """What `known` holds of this very term at this very point, or else a new evaluation."""
+    held = known.of_term(term) if known is not None and known.x is x else None
+    return held or evaluate(term, x)

@@ -11,15 +11,21 @@ from proxkit.arrays import (
     Array,
     Scalar,
     Shape,
+    clip,
     detached,
+    dot,
+    epsilon,
     is_foreign,
     is_tracked,
+    largest,
     like,
     namespace,
+    summed,
     to_numpy,
 )
 from proxkit.compiled import subroutine
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.terms.separable import ScalarProx
 from proxkit.validate import as_floats
 
@@ -65,26 +71,38 @@ class Kinks:
     def unpenalised(self, shape: Shape) -> Array:
         return _spread(self.below + self.above + self.ridge == 0, shape)
 
-    @functools.cached_property
+    @cached
     def _is_plain(self) -> bool:
         """Whether this is a positive, finite multiple of the ℓ1 norm."""
         numbers = all(isinstance(p, float) for p in (self.below, self.above, self.ridge))
         return numbers and 0 < self.below == self.above < math.inf and self.ridge == 0
 
-    @functools.cached_property
+    @cached
+    def _is_square(self) -> bool:
+        """Whether there are no kinks at all: a ridge, or nothing."""
+        slopes = self.below, self.above
+        if is_foreign(self.ridge) or not all(isinstance(s, float | np.ndarray) for s in slopes):
+            return False
+        return not any(map(np.count_nonzero, slopes))
+
+    def _ridge_for(self, x: Array) -> Array | float:
+        return self.ridge if type(self.ridge) is float else self._beside(x)[3]
+
+    @cached
     def has_free_side(self) -> bool:
         """Whether some entry costs nothing on one side of zero only."""
-        return bool(np.any(to_numpy((self.below == 0) != (self.above == 0))))
+        return bool(to_numpy((self.below == 0) != (self.above == 0)).any())
 
     def _beside(self, x: Array) -> tuple[Any, Array, Array, Array]:
-        if isinstance(x, np.ndarray) or self.is_tracked:
-            return namespace(x), like(self.below, x), like(self.above, x), like(self.ridge, x)
         key = type(x), x.dtype, x.device
-        if key not in self._placed:  # a copy to a device at each call would stall it
-            self._placed[key] = tuple(like(p, x) for p in (self.below, self.above, self.ridge))
-        return namespace(x), *self._placed[key]
+        placed = self._placed.get(key)  # a copy to a device at each call would stall it
+        if placed is None:
+            placed = like(self.below, x), like(self.above, x), like(self.ridge, x)
+            if not self.is_tracked:
+                self._placed[key] = placed
+        return namespace(x), *placed
 
-    @functools.cached_property
+    @cached
     def _placed(self) -> dict[Any, Any]:
         return {}
 
@@ -95,8 +113,10 @@ class Kinks:
 
     def value(self, x: Array) -> Scalar:
         if self._is_plain:
-            return self.above * namespace(x).sum(abs(x))
-        return namespace(x).sum(self.values(x))
+            return self.above * summed(abs(x))
+        if self._is_square:
+            return dot(self._ridge_for(x) * x, x) / 2
+        return summed(self.values(x))
 
     def values(self, x: Array) -> Array:
         """Each entry's share of the value."""
@@ -107,24 +127,28 @@ class Kinks:
     def subgradient(self, x: Array) -> Array:
         if self._is_plain:
             return self.above * namespace(x).sign(x)
+        if self._is_square:
+            return self._ridge_for(x) * x
         xp, below, above, ridge = self._beside(x)
         return xp.where(x > 0, above, xp.where(x < 0, -below, xp.zeros_like(x))) + ridge * x
 
     def nearest_subgradient(self, x: Array, u: Array) -> Array:
         """The subgradient at x that is closest to u."""
         xp, below, above, _ = self._beside(x)
-        return xp.where(x == 0, xp.clip(u, -below, above), self.subgradient(x))
+        return xp.where(x == 0, clip(u, -below, above), self.subgradient(x))
 
     def prox(self, v: Array, step: float) -> Array:
         if self._is_plain and isinstance(v, np.ndarray) and v.ndim:
             threshold = float(step * self.above)
             kept = v.clip(-threshold, threshold)
             return np.subtract(v, kept, out=kept)
-        xp, below, above, ridge = self._beside(v)
+        if self._is_square:
+            return v / (1 + float(step) * self._ridge_for(v))
+        _, below, above, ridge = self._beside(v)
         step = float(step)
         if self._is_plain:
-            return v - xp.clip(v, -step * self.above, step * self.above)
-        return (v - xp.clip(v, -step * below, step * above)) / (1 + step * ridge)
+            return v - clip(v, -step * self.above, step * self.above)
+        return (v - clip(v, -step * below, step * above)) / (1 + step * ridge)
 
     def dual_norms(self, u: Array) -> Array:
         """Each entry's own dual norm; zero where it is free or its ridge admits any dual."""
@@ -138,7 +162,9 @@ class Kinks:
 
     def dual_norm(self, u: Array) -> Scalar:
         if self._is_plain:
-            return namespace(u).max(abs(u)) / self.above
+            return (largest(u) if type(u) is np.ndarray else namespace(u).max(abs(u))) / self.above
+        if self._is_square:
+            return 0.0
         return namespace(u).max(self.dual_norms(u))
 
     def conjugates(self, u: Array) -> Array:
@@ -146,14 +172,13 @@ class Kinks:
         if self._is_plain:
             return namespace(u).zeros_like(u)
         xp, below, above, ridge = self._beside(u)
-        excess = u - xp.clip(u, -below, above)
+        excess = u - clip(u, -below, above)
         return excess**2 / xp.where(ridge > 0, 2 * ridge, like(math.inf, u))
 
     def conjugate(self, u: Array) -> Scalar:
-        xp = namespace(u)
-        if not self.dual_norm(u) <= 1 + 16 * xp.finfo(u.dtype).eps:
+        if not self.dual_norm(u) <= 1 + 16 * epsilon(u):
             return math.inf
-        return 0.0 if self._is_plain else xp.sum(self.conjugates(u))
+        return 0.0 if self._is_plain else summed(self.conjugates(u))
 
     def scalar_prox(self) -> ScalarProx:
         return ScalarProx(shrink, (self.below, self.above, self.ridge))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, Shape, like, namespace
+from proxkit.arrays import Array, Scalar, Shape, like, namespace, summed
 from proxkit.errors import InputError
 from proxkit.linear import as_operator
 from proxkit.linear.convert import as_dask_array, is_dask, is_out_of_core
@@ -53,10 +53,10 @@ class RowLoss:
 
     def total(self, per_row: Array) -> Scalar:
         """The weighted sum over rows, for each member of the batch."""
-        xp, axes = namespace(per_row), tuple(range(-self.y.ndim, 0))
+        axes = tuple(range(-self.y.ndim, 0))
         if isinstance(self.weights, float):
-            return self.weights * xp.sum(per_row, axis=axes)
-        return xp.sum(self.weights * per_row, axis=axes)
+            return self.weights * summed(per_row, axes)
+        return summed(self.weights * per_row, axes)
 
     def value(self, z: Array) -> Scalar:
         return self.total(self.losses(z))

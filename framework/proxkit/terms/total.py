@@ -5,8 +5,41 @@ from typing import Any
 import attrs
 
 from proxkit.arrays import Array, Scalar, namespace
+from proxkit.lazy import cached
 from proxkit.protocols import HasLipschitz, is_convex, supports
+from proxkit.terms.evaluation import Evaluation, evaluate
 from proxkit.terms.forwarding import only_if
+
+
+class SumEvaluation(Evaluation):
+    """Each term keeps an evaluation of its own, and so shares what work it can."""
+
+    @cached
+    def parts(self) -> list[Evaluation]:
+        return [evaluate(term, self.x) for term in self.term.terms]
+
+    @cached
+    def value(self) -> Scalar:
+        return sum([part.value for part in self.parts], 0.0)
+
+    @cached
+    def gradient(self) -> Array:
+        if not self.parts:
+            return namespace(self.x).zeros_like(self.x)
+        first, *others = self.parts
+        return sum([part.gradient for part in others], first.gradient)
+
+    def extrapolated(self, previous: Evaluation, weight: float) -> Evaluation:
+        ahead = super().extrapolated(previous, weight)
+        assert isinstance(ahead, SumEvaluation) and isinstance(previous, SumEvaluation)
+        pairs = zip(self.parts, previous.parts, strict=True)
+        ahead.parts = [part.extrapolated(before, weight) for part, before in pairs]
+        return ahead
+
+    def of_term(self, term: Any) -> Evaluation | None:
+        if term is self.term:
+            return self
+        return next((part for part in self.parts if part.term is term and part.x is self.x), None)
 
 
 @attrs.frozen(eq=False)
@@ -19,11 +52,14 @@ class SmoothSum:
     def convex(self) -> bool:
         return all(map(is_convex, self.terms))
 
+    def evaluate(self, x: Array) -> Evaluation:
+        return SumEvaluation(self, x)
+
     def value(self, x: Array) -> Scalar:
-        return sum((term.value(x) for term in self.terms), 0.0)
+        return self.evaluate(x).value
 
     def gradient(self, x: Array) -> Array:
-        return sum((term.gradient(x) for term in self.terms), namespace(x).zeros_like(x))
+        return self.evaluate(x).gradient
 
     @only_if(lambda self: all(supports(term, HasLipschitz) for term in self.terms))
     def lipschitz(self) -> float:

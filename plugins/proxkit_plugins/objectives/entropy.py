@@ -2,7 +2,7 @@
 
 import math
 
-from proxkit.arrays import Array, epsilon, like, namespace
+from proxkit.arrays import Array, clip, epsilon, like, namespace
 from proxkit.terms.loss import RowLoss
 
 # A dual point may lie this many round-offs outside a conjugate's domain and count as inside.
@@ -12,7 +12,7 @@ EDGE_ROUND_OFFS = 16
 def x_log_x(x: Array) -> Array:
     """x·log x for x ≥ 0, which is zero at zero."""
     xp = namespace(x)
-    return x * xp.log(xp.clip(x, min=float(xp.finfo(x.dtype).smallest_normal)))
+    return x * xp.log(clip(x, float(xp.finfo(x.dtype).smallest_normal), math.inf))
 
 
 def edge_slack(loss: RowLoss, size: Array | float) -> Array | float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, namespace
+from proxkit.arrays import Array, Scalar, clip, namespace
 from proxkit.terms.loss import DataFit, RowLoss, as_targets, data_fit
 from proxkit.validate import as_positive, checked
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless
@@ -20,7 +20,7 @@ class Huber(RowLoss):
     max_curvature = 1.0
 
     def _clipped(self, residual: Array) -> Array:
-        return namespace(residual).clip(residual, -self.delta, self.delta)
+        return clip(residual, -self.delta, self.delta)
 
     def _in_domain(self, s: Array) -> Array:
         return abs(s) <= self.delta + edge_slack(self, self.delta)

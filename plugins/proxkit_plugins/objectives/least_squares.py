@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, namespace
+from proxkit.arrays import Array, Scalar, dot, namespace
 from proxkit.terms.loss import DataFit, RowLoss, as_targets, data_fit
 
 
@@ -22,6 +22,12 @@ class Squared(RowLoss):
 
     def losses(self, z: Array) -> Array:
         return (z - self.y) ** 2 / 2
+
+    def value(self, z: Array) -> Scalar:
+        if not (isinstance(self.weights, float) and z.ndim == self.y.ndim):
+            return self.total(self.losses(z))
+        residual = z - self.y
+        return self.weights / 2 * dot(residual, residual)
 
     def slopes(self, z: Array) -> Array:
         return z - self.y

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, epsilon, namespace
+from proxkit.arrays import Array, clip, epsilon, namespace, positive_part
 from proxkit.terms.loss import DataFit, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless, x_log_x
 from proxkit_plugins.objectives.labels import LabelLoss, as_signs
@@ -21,7 +21,7 @@ class Logistic(LabelLoss):
 
     def losses(self, z: Array) -> Array:
         xp = namespace(z)
-        return xp.log1p(xp.exp(-abs(z))) - xp.clip(self.y * z, max=0.0)
+        return xp.log1p(xp.exp(-abs(z))) + positive_part(-self.y * z)
 
     def slopes(self, z: Array) -> Array:
         with np.errstate(over="ignore"):  # an infinite exponential gives the right slope, zero
@@ -34,8 +34,8 @@ class Logistic(LabelLoss):
     def conjugates(self, s: Array) -> Array:
         xp = namespace(s)
         raw = -self.y * s
-        wrong = xp.clip(raw, 0.0, 1.0)  # the probability of the other label
-        right_part = (1 - wrong) * xp.log1p(-xp.clip(wrong, max=1 - epsilon(s)))
+        wrong = clip(raw, 0.0, 1.0)  # the probability of the other label
+        right_part = (1 - wrong) * xp.log1p(-clip(raw, 0.0, 1 - epsilon(s)))
         return infinite_unless(abs(raw - wrong) <= edge_slack(self, 1), x_log_x(wrong) + right_part)
 
     def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:

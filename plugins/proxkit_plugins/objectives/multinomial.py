@@ -3,8 +3,9 @@
 from typing import Any
 
 import attrs
+import numpy as np
 
-from proxkit.arrays import Array, namespace
+from proxkit.arrays import Array, namespace, positive_part
 from proxkit.terms.loss import DataFit, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless, x_log_x
 from proxkit_plugins.objectives.labels import LabelLoss, as_one_hot
@@ -42,10 +43,12 @@ class Multinomial(LabelLoss):
     def conjugates(self, s: Array) -> Array:
         raw, slack = s + self.y, edge_slack(self, 1)
         inside = (raw >= -slack) & (abs(_row_sums(s)) <= slack * s.shape[-1])
-        return infinite_unless(inside, x_log_x(namespace(s).clip(raw, min=0.0)))
+        return infinite_unless(inside, x_log_x(positive_part(raw)))
 
 
 def _below_zero(z: Array) -> Array:
+    if type(z) is np.ndarray and z.ndim == 2 and z.shape[0] > 4 * z.shape[1]:
+        return z - z.T.copy().max(axis=0)[:, None]  # NumPy is slow along a short last axis
     return z - namespace(z).max(z, axis=-1, keepdims=True)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, namespace
+from proxkit.arrays import Array, namespace, positive_part
 from proxkit.terms.loss import DataFit, RowLoss, as_targets, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless, x_log_x
 
@@ -33,7 +33,7 @@ class Poisson(RowLoss):
 
     def conjugates(self, s: Array) -> Array:
         raw = s + self.y
-        rate = namespace(s).clip(raw, min=0.0)
+        rate = positive_part(raw)
         return infinite_unless(raw >= -edge_slack(self, self.y), x_log_x(rate) - rate)
 
     def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, namespace
+from proxkit.arrays import Array, namespace, positive_part
 from proxkit.terms.loss import DataFit, data_fit
 from proxkit_plugins.objectives.entropy import edge_slack, infinite_unless
 from proxkit_plugins.objectives.labels import LabelLoss, as_signs
@@ -18,7 +18,7 @@ class SquaredHinge(LabelLoss):
     max_curvature = 2.0
 
     def _shortfall(self, z: Array) -> Array:
-        return namespace(z).clip(1 - self.y * z, min=0.0)
+        return positive_part(1 - self.y * z)
 
     def losses(self, z: Array) -> Array:
         return self._shortfall(z) ** 2

@@ -33,10 +33,11 @@ class BlendedFrankWolfe:
     extra_calls: int = checked(as_count, 15, minimum=0)
 
     max_iter = 5000
+    top_score = 60
 
     def suitability(self, problem: Problem) -> Suitability:
         reason = "a smooth term over a set with an oracle, which it calls sparingly"
-        return suits_oracle(problem, 60, reason)
+        return suits_oracle(problem, self.top_score, reason)
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         active, oracle = first_active_set(problem, start), Oracle.shared(problem, start)

@@ -26,10 +26,10 @@ class FrankWolfe:
 
     step: StepRule = checked(as_segment_rule, LineSearch())
 
-    score: ClassVar[float] = 20
+    top_score: ClassVar[float] = 20
 
     def suitability(self, problem: Problem) -> Suitability:
-        return suits_oracle(problem, self.score, "a smooth term over a set with an oracle")
+        return suits_oracle(problem, self.top_score, "a smooth term over a set with an oracle")
 
     def move(self, active: ActiveSet, index: int, vertex: Array) -> Move:
         return active.toward(index, vertex)
@@ -52,7 +52,7 @@ class FrankWolfe:
 class AwayFrankWolfe(FrankWolfe):
     """x ← x + γ·(s − x) or x + γ·(x − a), whichever is steeper; a is the worst vertex in use."""
 
-    score: ClassVar[float] = 30
+    top_score: ClassVar[float] = 30
 
     def move(self, active: ActiveSet, index: int, vertex: Array) -> Move:
         scores = active.scores()
@@ -66,7 +66,7 @@ class AwayFrankWolfe(FrankWolfe):
 class PairwiseFrankWolfe(FrankWolfe):
     """x ← x + γ·(s − a): weight passes from the worst vertex in use, a, to the oracle's, s."""
 
-    score: ClassVar[float] = 40
+    top_score: ClassVar[float] = 40
 
     def move(self, active: ActiveSet, index: int, vertex: Array) -> Move:
         return active.transfer(worst_in_use(active, active.scores()), index)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from proxkit.arrays import Array, Shape, like, to_numpy
+from proxkit.lazy import cached
 from proxkit_plugins.algorithms.projection_free.atoms import Atom, Sparse
 
 _ONE = np.ones(1)
@@ -50,7 +51,7 @@ class Vertices(Sequence[Array], NDArrayOperatorsMixin):
     def _shaped(self, flat: Array) -> Array:
         return like(flat.reshape(self.template.shape), self.template)
 
-    @functools.cached_property
+    @cached
     def _stacks(self) -> list[tuple[Any, Atom]]:
         """For each form in use, the positions of its vertices and their stack."""
         forms: list[Any] = list(map(type, self.atoms))

@@ -57,6 +57,8 @@ class Fista:
     restart: bool | None = checked(as_flag, None)
     stretches: bool | None = checked(as_flag, None)
 
+    top_score = 70
+
     def __attrs_post_init__(self) -> None:
         if self.stretches and self.step != _OWN_STEP:
             raise InputError("With stretches=True the method chooses its steps. Leave step unset.")
@@ -71,10 +73,9 @@ class Fista:
         by_default = is_foreign(start.x) and self.step == _OWN_STEP
         if by_default if self.stretches is None else self.stretches:
             return in_stretches(first, penalty, MOMENTA[self.momentum], self.restart is not False)
-        return self.accelerate(first, penalty)
+        return self._accelerate(first, penalty)
 
-    def accelerate(self, first: Evaluation, penalty: Any) -> Iterator[State]:
-        """The iterates for the smooth term of `first`, from its point."""
+    def _accelerate(self, first: Evaluation, penalty: Any) -> Iterator[State]:
         restart = not is_fixed(self.step) if self.restart is None else self.restart
         previous = ahead = first
         search = within_model(self.step, ahead, penalty)

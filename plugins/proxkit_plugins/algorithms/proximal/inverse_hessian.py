@@ -4,6 +4,9 @@ import math
 
 from proxkit.arrays import Array, dot, flatten, namespace, zeros
 
+# More pairs save iterations, and cost next to nothing while they hold fewer numbers than this.
+_CHEAP = 1 << 16
+
 
 class InverseHessian:
     """H, from the last few pairs of a move s and the change y of gradient that it made.
@@ -12,17 +15,19 @@ class InverseHessian:
     R⁻¹ up to date turns it into a few matrix products, however many pairs there are.
     """
 
-    def __init__(self, memory: int, x: Array, metric: Array | None = None) -> None:
+    def __init__(self, memory: int | None, x: Array, metric: Array | None = None) -> None:
         """H starts as a multiple of diag(`metric`), or of the identity."""
-        self._memory = memory
+        size = math.prod(x.shape)
+        self._memory = memory or min(max(_CHEAP // size, 10), 30)
+        self._diagonal = metric
         self._metric = None if metric is None else flatten(metric)
-        self._moves = zeros((memory, math.prod(x.shape)), x)
+        self._moves = zeros((self._memory, size), x)
         self._changes = zeros(self._moves.shape, x)
         self.forget()
 
     def forget(self) -> None:
         self.pairs = 0
-        self._scale = 1.0
+        self.scale = 1.0
         self._inverse = zeros((self._memory,) * 2, self._moves)
 
     def learn(self, move: Array, change: Array) -> None:
@@ -34,19 +39,23 @@ class InverseHessian:
         # Each pair is stored at unit curvature, so that no product of them can overflow.
         unit, slot = 1 / math.sqrt(bend), self.pairs % self._memory
         self._moves[slot, :], self._changes[slot, :] = unit * move, unit * change
+        # R⁻¹ is triangular by age, so the oldest pair's column has no entry outside its row.
         self._inverse[slot, :] = 0
-        self._inverse[:, slot] = 0
-        self._inverse[:, slot] = -(self._inverse @ (self._moves @ self._changes[slot, :]))
+        self._inverse[:, slot] = self._inverse @ (self._moves @ (-unit * change))
         self._inverse[slot, slot] = 1
-        self._scale = bend / steepness
+        self.scale = bend / steepness
         self.pairs += 1
 
     def times(self, gradient: Array) -> Array:
         flat = flatten(gradient)
         alphas = self._inverse @ (self._moves @ flat)
-        middle = self._scale * self._weighted(flat - alphas @ self._changes)
+        middle = self.scale * self._weighted(flat - alphas @ self._changes)
         product = middle + ((alphas - self._changes @ middle) @ self._inverse) @ self._moves
         return product if gradient.ndim == 1 else namespace(flat).reshape(product, gradient.shape)
+
+    def initial_times(self, gradient: Array) -> Array:
+        """The product with the diagonal matrix that the pairs correct."""
+        return self.scale * (gradient if self._diagonal is None else self._diagonal * gradient)
 
     def _weighted(self, vector: Array) -> Array:
         return vector if self._metric is None else self._metric * vector

@@ -25,6 +25,8 @@ class Ista:
 
     step: StepRule = checked(as_step_rule, GrowingBacktracking())
 
+    top_score = 20
+
     def suitability(self, problem: Problem) -> Suitability:
         return suits_composite(problem, 20, "a smooth term and one prox")
 
@@ -39,6 +41,8 @@ class IstaBacktracking:
     step: float | None = checked(as_positive, None)
     eta: float = checked(as_positive, 2.0)
 
+    top_score = 10
+
     def suitability(self, problem: Problem) -> Suitability:
         return suits_composite(problem, 10, "a smooth term and one prox")
 
@@ -50,6 +54,8 @@ class IstaBacktracking:
 class GradientDescent(Ista):
     """x ← x − t·∇f(x). By default t comes from growing backtracking."""
 
+    top_score = 10
+
     def suitability(self, problem: Problem) -> Suitability:
         return suits_smooth(problem, 10, "every term has a gradient")
 
@@ -60,6 +66,8 @@ class GradientDescent(Ista):
 @attrs.frozen
 class ProjectedGradient(Ista):
     """x ← P(x − t·∇f(x)), where P projects onto the set. By default t grows and backtracks."""
+
+    top_score = 10
 
     def suitability(self, problem: Problem) -> Suitability:
         for term in problem.nonsmooth_terms:

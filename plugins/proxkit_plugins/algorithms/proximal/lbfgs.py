@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import attrs
 
-from proxkit.arrays import Array, dot, largest, like, namespace
+from proxkit.arrays import Array, clip, dot, largest, like, namespace
 from proxkit.model import Problem
-from proxkit.protocols import HasKinks, supports
+from proxkit.protocols import HasKinks, Prox, is_convex, is_indicator, supports
 from proxkit.state import Start, State, Suitability
 from proxkit.terms.compose import is_stored_fit
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.fit import FitEvaluation
+from proxkit.terms.separable import is_entrywise
 from proxkit.validate import as_count, checked
 from proxkit_plugins.algorithms.forward_backward import composite_of, suits_smooth, whole_smooth
 from proxkit_plugins.algorithms.proximal.inverse_hessian import InverseHessian
@@ -28,34 +29,81 @@ class Lbfgs:
     """x ← x − t·H·∇f(x), where H estimates the inverse Hessian from the last `memory` steps.
 
     By default t meets Wolfe's conditions, and H starts from the scales of the data's columns.
+    Under bounds, H acts on the entries that are not pressed against one, and each trial is clipped.
     """
 
     step: Schedule | None = checked(as_schedule, None)
-    memory: int = checked(as_count, 10)
+    memory: int | None = checked(as_count, None)
+
+    top_score = 60
 
     def suitability(self, problem: Problem) -> Suitability:
+        if self.step is None and _has_only_bounds(problem):
+            return Suitability(60, "a smooth term within bounds, whose gradient teaches curvature")
         score = 45 if _has_better_prox(problem) else 60
         return suits_smooth(problem, score, "every term has a gradient, which teaches it curvature")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         here = whole_smooth(problem, start)
+        bounds = _Bounds.of(problem.nonsmooth_terms[0], here.x) if problem.nonsmooth_terms else None
+        if bounds is not None and largest(bounds.clip(here.x) - here.x) > 0:
+            here = here.at(bounds.clip(here.x))
         steps = None if self.step is None else self.step.steps(lambda: 1.0)
         metric = _column_metric(problem, start) if steps is None else None
         inverse = InverseHessian(self.memory, here.x, metric)
         while True:
-            direction = -inverse.times(here.gradient)
-            if steps is not None:
+            if steps is None and metric is None and not inverse.pairs:
+                inverse.scale = here.trial_step()
+            if bounds is None:
+                direction, free = -inverse.times(here.gradient), None
+            else:
+                direction, free = bounds.direction(here, inverse)
+            if steps is None:
+                step, there = _wolfe(here, direction, bounds)
+            else:
                 step = next(steps)
                 there = here.at(here.x + step * direction)
-            else:
-                has_units = inverse.pairs or metric is not None
-                step, there = _wolfe(here, direction, 1.0 if has_units else here.trial_step())
+            move, change = there.x - here.x, there.gradient - here.gradient
             if there is here:
                 inverse.forget()
             else:
-                inverse.learn(there.x - here.x, there.gradient - here.gradient)
+                inverse.learn(*((move, change) if free is None else (free * move, free * change)))
             here = there
             yield State(here.x, here, step)
+
+
+@attrs.frozen(eq=False)
+class _Bounds:
+    lower: Array
+    upper: Array
+
+    @classmethod
+    def of(cls, box: Prox, x: Array) -> "_Bounds":
+        """Read from the projections of two far corners."""
+        xp = namespace(x)
+        far = xp.full_like(x, float(xp.finfo(x.dtype).max) ** 0.9)
+        return cls(like(box.prox(-far, 1.0), x), like(box.prox(far, 1.0), x))
+
+    def clip(self, x: Array) -> Array:
+        return clip(x, self.lower, self.upper)
+
+    def direction(self, here: Evaluation, inverse: InverseHessian) -> tuple[Array, Array]:
+        """Bertsekas's: an entry that a plain step would take to a bound takes that step.
+
+        Returns it with the mask of the other entries.
+        """
+        plain = inverse.initial_times(here.gradient)
+        reached = here.x - plain
+        free = (reached > self.lower) & (reached < self.upper)
+        return -namespace(free).where(free, inverse.times(free * here.gradient), plain), free
+
+
+def _has_only_bounds(problem: Problem) -> bool:
+    """Whether the one nonsmooth term is a convex set that separates by entries, and so a box."""
+    if len(problem.nonsmooth_terms) != 1 or problem.composite is None:
+        return False
+    (term,) = problem.nonsmooth_terms
+    return is_indicator(term) and is_entrywise(term) and is_convex(term) and supports(term, Prox)
 
 
 def _has_better_prox(problem: Problem) -> bool:
@@ -84,21 +132,25 @@ def _column_metric(problem: Problem, start: Start) -> Array | None:
     return 1 / diagonal if _UNEVEN * float(xp.min(diagonal)) < top < math.inf else None
 
 
-def _wolfe(here: Evaluation, direction: Array, step: float) -> tuple[float, Evaluation]:
+def _wolfe(here: Evaluation, direction: Array, bounds: _Bounds | None) -> tuple[float, Evaluation]:
     """A step that lowers the value and flattens the slope, or else the longest that lowers."""
-    slope = float(dot(here.gradient, direction))
-    short, long, found = 0.0, math.inf, (step, here)
-    for _ in range(_TRIALS if slope < 0 else 0):
-        move = step * direction
-        trial = here.at(here.x + move)
-        excess = here.excess(trial, move)  # unlike a difference of values, it outlasts round-off
-        if not excess <= (_DECREASE - 1) * step * slope:
+    step, short, long, found, steepest = 1.0, 0.0, math.inf, (1.0, here), 0.0
+    for _ in range(_TRIALS):
+        move = direction if step == 1 else step * direction
+        trial = here.at(here.x + move if bounds is None else bounds.clip(here.x + move))
+        move = move if bounds is None else trial.x - here.x
+        slope = float(dot(here.gradient, move))
+        if not slope < steepest and (bounds is None or short or slope == 0):
+            break  # a clipped move may point uphill and need cutting, but this one leads nowhere
+        # Unlike a difference of values, the excess outlasts round-off.
+        excess = here.excess(trial, move) if slope < 0 else math.inf
+        if not excess <= (_DECREASE - 1) * slope:
             long = step
-            parabola = -slope * step / (2 * excess) if math.isfinite(excess) else 0.0
+            parabola = -slope / (2 * excess) if math.isfinite(excess) else 0.0
             step = (short + long) / 2 if short else step * max(parabola, 0.1)
             continue
-        found = step, trial
-        if not float(dot(trial.gradient, direction)) < _FLATTENING * slope:
+        found, steepest = (step, trial), slope
+        if not float(dot(trial.gradient, move)) < _FLATTENING * slope:
             break
         short, step = step, min(4 * step, (step + long) / 2)
     return found

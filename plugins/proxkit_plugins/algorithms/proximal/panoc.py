@@ -32,8 +32,8 @@ _DEMAND = 0.5
 _BLENDS = tuple(0.5**k for k in range(10))
 
 
-@attrs.frozen
-class _Envelope:
+@attrs.define
+class Envelope:
     """The forward–backward envelope at a point, with the proximal gradient step that defines it."""
 
     here: Evaluation
@@ -41,26 +41,24 @@ class _Envelope:
     step: float
     residual: Array
     value: float
-    noise: float
+    target: float  # what the next point's envelope must reach
 
     @classmethod
-    def at(cls, here: Evaluation, penalty: Any, step: float) -> "_Envelope":
+    def at(cls, here: Evaluation, penalty: Any, step: float) -> "Envelope":
         after = prox_gradient_move(here, penalty)(step)
         residual = here.x - after.x
         smooth, rough = float(here.value), float(penalty.value(after.x))
-        model = float(dot(residual, residual / (2 * step) - here.gradient))
+        bowl = float(dot(residual, residual)) / (2 * step)
+        value = smooth + bowl - float(dot(residual, here.gradient)) + rough
         noise = 10 * epsilon(residual) * (abs(smooth) + abs(rough))
-        return cls(here, after, step, residual, smooth + model + rough, noise)
+        return cls(
+            here, after, step, residual, value, value - _DEMAND * (1 - _SAFETY) * bowl + noise
+        )
 
     def is_trusted(self) -> bool:
         """Whether the step is short enough for the envelope to bound the value after it."""
         curvature = curvature_between(self.here, self.after)
         return model_holds(self.here, self.after, self.step / _SAFETY, curvature)
-
-    def target(self) -> float:
-        """The value that the next point's envelope must reach."""
-        spare = (1 - _SAFETY) / (2 * self.step) * float(dot(self.residual, self.residual))
-        return self.value - _DEMAND * spare + self.noise
 
 
 @attrs.frozen
@@ -73,49 +71,60 @@ class Panoc:
     """
 
     step: StepRule = checked(as_step_rule, Backtracking())
-    memory: int = checked(as_count, 10)
+    memory: int | None = checked(as_count, None)
+
+    top_score = 40
 
     def suitability(self, problem: Problem) -> Suitability:
         return suits_composite(problem, 40, "a smooth term and one prox, with learnt curvature")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
-        penalty = composite_of(problem).penalty
-        inverse = InverseHessian(self.memory, start.x)
-        first = start.evaluation
+        first, penalty = start.evaluation, composite_of(problem).penalty
         step, _ = self.step.start(first, penalty)(first, prox_gradient_move(first, penalty))
-        point = self._plain(first, penalty, step if is_fixed(self.step) else _SAFETY * step)
-        while point is not None:
+        fixed = is_fixed(self.step)
+        descent = EnvelopeDescent(penalty, InverseHessian(self.memory, start.x), fixed)
+        for point in descent.points(first, step if fixed else _SAFETY * step):
             yield State(point.after.x, point.after, point.step)
+
+
+@attrs.frozen
+class EnvelopeDescent:
+    """The steps of `Panoc`, which add to `inverse`. A `fixed` step is never tested or shortened."""
+
+    penalty: Any
+    inverse: InverseHessian
+    fixed: bool = False
+
+    def points(self, first: Evaluation, step: float) -> Iterator[Envelope]:
+        point = self._plain(first, step)
+        while point is not None:
+            yield point
             last = point
-            point = self._blended(last, penalty, inverse) if inverse.pairs else None
-            point = point or self._plain(last.after, penalty, last.step)
+            point = self._blended(last) if self.inverse.pairs else None
+            point = point or self._plain(last.after, last.step)
             if point is not None and point.step == last.step:
-                inverse.learn(point.here.x - last.here.x, point.residual - last.residual)
+                self.inverse.learn(point.here.x - last.here.x, point.residual - last.residual)
             else:
-                inverse.forget()
+                self.inverse.forget()
 
-    def _trusts(self, point: _Envelope) -> bool:
-        return is_fixed(self.step) or point.is_trusted()
-
-    def _plain(self, here: Evaluation, penalty: Any, step: float) -> _Envelope | None:
+    def _plain(self, here: Evaluation, step: float) -> Envelope | None:
         """The envelope here, at the longest step that can be trusted."""
-        points = (_Envelope.at(here, penalty, trial) for trial in shrinking(step))
-        return next((point for point in points if self._trusts(point)), None)
+        points = (Envelope.at(here, self.penalty, trial) for trial in shrinking(step))
+        return next((point for point in points if self.fixed or point.is_trusted()), None)
 
-    def _blended(self, last: _Envelope, penalty: Any, inverse: InverseHessian) -> _Envelope | None:
+    def _blended(self, last: Envelope) -> Envelope | None:
         """The first blend of the two steps that lowers the envelope enough, if any does."""
-        far, target = last.here.at(last.here.x - inverse.times(last.residual)), last.target()
+        far = last.here.at(last.here.x - self.inverse.times(last.residual))
         for blend in _BLENDS:
             here = far if blend == 1 else far.extrapolated(last.after, blend - 1)
             if not math.isfinite(here.value):
                 continue
-            point = _Envelope.at(here, penalty, last.step)
-            if point.value > target or math.isnan(point.value):
+            point = Envelope.at(here, self.penalty, last.step)
+            if not point.value <= last.target:
                 continue
-            if not self._trusts(point):
-                shorter = _Envelope.at(here, penalty, last.step / 2)
-                if not (shorter.value <= target and shorter.is_trusted()):
-                    continue
+            if self.fixed or point.is_trusted():
+                return point
+            shorter = Envelope.at(here, self.penalty, last.step / 2)
+            if shorter.value <= last.target and shorter.is_trusted():
                 return shorter
-            return point
         return None

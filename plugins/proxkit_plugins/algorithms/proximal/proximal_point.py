@@ -14,7 +14,8 @@ from proxkit.state import Start, State, Suitability
 from proxkit.terms.evaluation import Evaluation
 from proxkit.validate import checked
 from proxkit_plugins.algorithms.forward_backward import composite_of, suits_composite, whole_smooth
-from proxkit_plugins.algorithms.proximal.fista import Fista
+from proxkit_plugins.algorithms.proximal.inverse_hessian import InverseHessian
+from proxkit_plugins.algorithms.proximal.panoc import EnvelopeDescent
 from proxkit_plugins.steps.base import Schedule, as_schedule, is_fixed
 from proxkit_plugins.steps.constant import natural_step
 
@@ -22,7 +23,7 @@ _GROWTH = 4.0
 # The most iterations spent on one subproblem: for an exact step, and for an inexact one.
 _EXACT_EFFORT, _INEXACT_EFFORT = 2000, 500
 # An inexact step's error, as a share of its length.
-_INEXACTNESS = 0.1
+_INEXACTNESS = 0.3
 
 
 @attrs.frozen(eq=False)
@@ -34,7 +35,8 @@ class _Tethered:
     reach: float
 
     def value(self, x: Array) -> Scalar:
-        return self.inner.value(x) + dot(x - self.centre, x - self.centre) / (2 * self.reach)
+        offset = x - self.centre
+        return self.inner.value(x) + dot(offset, offset) / (2 * self.reach)
 
     def prox(self, v: Array, step: float) -> Array:
         pull = step / (step + self.reach)
@@ -45,12 +47,13 @@ class _Tethered:
 class ProximalPoint:
     """x ← argmin F(z) + ‖z − x‖² / (2t), for the whole sum F. By default t grows geometrically.
 
-    A lone term with a prox gives that point itself. For smooth + prox, `fista` finds it.
+    A lone term with a prox gives that point itself. For smooth + prox, `panoc` finds it.
     """
 
     step: Schedule | None = checked(as_schedule, None)
 
     max_iter = 2000
+    top_score = 10
 
     def suitability(self, problem: Problem) -> Suitability:
         if _has_prox(problem):
@@ -58,37 +61,46 @@ class ProximalPoint:
         return suits_composite(problem, 10, "a smooth term and one prox, solved again at each step")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
-        here = start.evaluation
-        for step in self._steps(problem, start):
-            if _has_prox(problem):
-                here = here.at(problem.terms[0].prox(here.x, step))
-            else:
-                here = self._solved(_Tethered(composite_of(problem).penalty, here.x, step), here)
-            yield State(here.x, here, step, checkpoint=True)
-
-    def _steps(self, problem: Problem, start: Start) -> Iterator[float]:
-        def natural() -> float:  # below 1/L even a nonconvex subproblem has one solution
-            return natural_step(whole_smooth(problem, start)) / 2
-
+        here, whole = start.evaluation, whole_smooth(problem, start)
         if self.step is not None:
-            return self.step.steps(natural)
-        first = natural()
-        # Longer steps than this would magnify round-off along flat directions.
-        longest = first / math.sqrt(epsilon(start.x)) if problem.convex else first
-        return itertools.accumulate(
-            itertools.repeat(_GROWTH), lambda step, by: min(step * by, longest), initial=first
-        )
+            steps = self.step.steps(lambda: natural_step(whole) / 2)
+        elif not problem.convex:  # below 1/L even a nonconvex subproblem has one solution
+            steps = itertools.repeat(natural_step(whole) / 2)
+        else:
+            steps = None
+        first = step = whole.trial_step() if steps is None else next(steps)
+        solve = None if _has_prox(problem) else _Subproblems(problem, here, is_fixed(self.step))
+        while True:
+            last = here
+            here = solve(here, step) if solve else here.at(problem.terms[0].prox(here.x, step))
+            yield State(here.x, here, step, checkpoint=True)
+            step = _grown(step, first, here.x, last.x) if steps is None else next(steps)
 
-    def _solved(self, tethered: _Tethered, here: Evaluation) -> Evaluation:
-        """The subproblem's solution: to round-off for a numeric step, else as Rockafellar asks."""
-        share, effort = (
-            (0, _EXACT_EFFORT) if is_fixed(self.step) else (_INEXACTNESS, _INEXACT_EFFORT)
-        )
-        for state in itertools.islice(Fista().accelerate(here, tethered), effort):
-            assert state.evaluation is not None and state.step is not None
-            change, here = norm(state.x - here.x), state.evaluation
-            allowed = share * norm(here.x - tethered.centre) * min(state.step / tethered.reach, 1)
-            if not change > allowed + 2 * epsilon(here.x) * norm(here.x):
+
+def _grown(step: float, first: float, x: Array, before: Array) -> float:
+    """A longer step, unless the round-off that it magnifies along flat directions would show."""
+    magnified = epsilon(x) * step / first
+    hidden = magnified < math.sqrt(epsilon(x)) or 1e3 * magnified * norm(x) < norm(x - before)
+    return step * _GROWTH if hidden else step
+
+
+class _Subproblems:
+    """Solves each in turn, from the step and the curvature that the one before has left."""
+
+    def __init__(self, problem: Problem, first: Evaluation, exact: bool) -> None:
+        self._penalty = composite_of(problem).penalty
+        self._step, self._inverse = first.trial_step() / 2, InverseHessian(None, first.x)
+        self._share = 0.0 if exact else _INEXACTNESS
+        self._effort = _EXACT_EFFORT if exact else _INEXACT_EFFORT
+
+    def __call__(self, here: Evaluation, reach: float) -> Evaluation:
+        """The solution: to round-off if exact, and otherwise as Rockafellar asks."""
+        centre = here.x
+        descent = EnvelopeDescent(_Tethered(self._penalty, centre, reach), self._inverse)
+        for point in itertools.islice(descent.points(here, self._step), self._effort):
+            here, self._step = point.after, point.step
+            allowed = self._share * norm(here.x - centre) * min(point.step / reach, 1)
+            if not norm(point.residual) > allowed + 2 * epsilon(centre) * norm(here.x):
                 break
         return here
 

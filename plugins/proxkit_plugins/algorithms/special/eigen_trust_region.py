@@ -22,6 +22,7 @@ class EigenTrustRegion:
     """
 
     host_only = True
+    top_score = 95
 
     def suitability(self, problem: Problem) -> Suitability:
         if not is_ball_quadratic(problem):

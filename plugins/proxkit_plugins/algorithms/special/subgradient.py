@@ -1,6 +1,5 @@
 """The subgradient method."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Scalar, norm, to_numpy
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.model import Problem
 from proxkit.protocols import HasKinks, HasSubgradient, Prox, describe, is_indicator, supports
 from proxkit.state import Start, State, Suitability, unsuited
@@ -36,24 +36,24 @@ class NonsmoothSum:
 class _SubgradientEvaluation(Evaluation):
     """A `NonsmoothSum` at x, where a subgradient stands in for the gradient."""
 
-    @functools.cached_property
+    @cached
     def _smooth(self) -> Evaluation:
         return evaluate(self.term.smooth, self.x)
 
-    @functools.cached_property
+    @cached
     def _images(self) -> list[tuple[Block, Array]]:
         return [(block, block.forward(self.x)) for block in self.term.blocks]
 
-    @functools.cached_property
+    @cached
     def value(self) -> Scalar:
         return sum((block.term.value(y) for block, y in self._images), self._smooth.value)
 
-    @functools.cached_property
+    @cached
     def duals(self) -> list[Array]:
         """Each nonsmooth term's subgradient, before its linear map."""
         return [block.term.subgradient(y) for block, y in self._images]
 
-    @functools.cached_property
+    @cached
     def gradient(self) -> Array:
         pairs = zip(self.term.blocks, self.duals, strict=True)
         return sum((block.adjoint(dual) for block, dual in pairs), self._smooth.gradient)
@@ -78,6 +78,7 @@ class Subgradient:
     step: StepRule = checked(as_step_rule, Polyak())
 
     max_iter = 10_000
+    top_score = 5
 
     def suitability(self, problem: Problem) -> Suitability:
         held = [term for term in problem.nonsmooth_terms if _needs_prox(term)]

@@ -49,6 +49,7 @@ class _Shuffled:
     boldness: ClassVar[float] = 0.5
 
     host_only = True
+    top_score = 10
 
     def suitability(self, problem: Problem) -> Suitability:
         if problem.composite is not None:

@@ -20,6 +20,7 @@ class Segment:
     limit: float
     end: Array
     slope: float = attrs.field(init=False)  # of the objective at γ = 0
+    _tried: tuple[float, Evaluation] | None = attrs.field(init=False, default=None)
 
     def __attrs_post_init__(self) -> None:
         self.slope = self.slope_at(self.here)
@@ -29,8 +30,15 @@ class Segment:
         if step <= 0:
             return self.here
         share = step / self.limit
+        if self._tried is not None and share <= 0.5:
+            known, there = self._tried
+            # This spares a data fit its products. Further off, their round-off would build up.
+            if abs(step / known - 1) <= 0.9:
+                return there.extrapolated(self.here, step / known - 1)
         x = self.here.x
-        return self.here.at(self.end if share >= 1 else x + share * (self.end - x))
+        there = self.here.at(self.end if share >= 1 else x + share * (self.end - x))
+        self._tried = min(step, self.limit), there
+        return there
 
     def slope_at(self, point: Evaluation) -> float:
         return float(dot(point.gradient, self.direction))
