@@ -92,16 +92,16 @@ def copt_multinomial(data, setting):
     import copt
     import copt.penalty
 
-    accelerated, count = setting
+    (accelerated, count), classes = setting, data.y.max() + 1
 
     def value_and_gradient(b):
-        value, slopes = multinomial_loss(data, b.reshape(-1, 10))
+        value, slopes = multinomial_loss(data, b.reshape(-1, classes))
         return value, (slopes.T @ data.X).T.ravel()
 
-    start, prox = np.zeros(10 * data.X.shape[1]), copt.penalty.L1Norm(data.lam).prox
+    start, prox = np.zeros(classes * data.X.shape[1]), copt.penalty.L1Norm(data.lam).prox
     options = {"jac": True, "tol": 0, "max_iter": count, "accelerated": accelerated}
     return copt.minimize_proximal_gradient(value_and_gradient, start, prox, **options).x.reshape(
-        -1, 10
+        -1, classes
     )
 
 

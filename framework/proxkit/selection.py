@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import math
+import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -61,33 +63,53 @@ def choose(problem: Problem, algorithm: str | Algorithm, options: dict[str, Any]
     return Choice(method, name, verdict.reason)
 
 
-def survey(problem: Problem) -> dict[str, Suitability]:
-    """What each registered algorithm says of the problem, best first."""
+def survey(problem: Problem, *, all_of_them: bool = True) -> dict[str, Suitability]:
+    """What the registered algorithms say of the problem, best first.
+
+    Unless `all_of_them`, one whose `top_score` is below a score already given is not asked.
+    """
     problem.composite  # noqa: B018 (a fault in a term must not be blamed on an algorithm)
-    verdicts = {}
+    verdicts, best = {}, 0.0
     # A problem with a certificate of its own may need its specialist, wherever that runs.
     stays = is_foreign(problem.template) and problem.certifier is None
-    for name in registry.names("algorithm"):
+    for top_score, name, method in _contenders():
+        if top_score < best and not all_of_them:
+            break
         try:
-            method = _with_defaults(name, registry.load("algorithm", name))
             verdict = method.suitability(problem)
             if not isinstance(verdict, Suitability):
                 raise PluginError("its `suitability` must return a `proxkit.Suitability`")
             if stays and getattr(method, "host_only", False):
                 verdict = attrs.evolve(verdict, score=min(verdict.score, _HOST_SCORE))
-            verdicts[name] = verdict
+            verdicts[name], best = verdict, max(best, verdict.score)
         except Exception as error:
-            warnings.warn(f"The algorithm {name!r} is left out: {error}", stacklevel=2)
-    return dict(sorted(verdicts.items(), key=lambda item: -item[1].score))
+            _leave_out(name, error)
+    return dict(sorted(verdicts.items(), key=lambda item: (-item[1].score, item[0])))
+
+
+def _contenders() -> list[tuple[float, str, Any]]:
+    """Each algorithm's top score, name and default instance, from the highest score down."""
+    found = []
+    for name in registry.names("algorithm"):
+        try:
+            found.append(_contender(name, registry.load("algorithm", name)))
+        except Exception as error:
+            _leave_out(name, error)
+    return sorted(found, key=operator.itemgetter(0), reverse=True)
+
+
+def _leave_out(name: str, error: Exception) -> None:
+    warnings.warn(f"The algorithm {name!r} is left out: {error}", stacklevel=3)
 
 
 @functools.cache
-def _with_defaults(name: str, factory: Callable[[], Any]) -> Any:
-    return conforming("algorithm", name, factory())
+def _contender(name: str, factory: Callable[[], Any]) -> tuple[float, str, Any]:
+    method = conforming("algorithm", name, factory())
+    return float(getattr(method, "top_score", math.inf)), name, method
 
 
 def _best(problem: Problem, options: dict[str, Any]) -> str:
-    verdicts = survey(problem)
+    verdicts = survey(problem, all_of_them=bool(options))
     able = [name for name, verdict in verdicts.items() if verdict.score > 0]
     if not able:
         reasons = "".join(f"\n  {name}: {verdict.reason}" for name, verdict in verdicts.items())

@@ -1,12 +1,12 @@
 """What a linear operator is, and what a stored matrix can do besides."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import attrs
 
 from proxkit.arrays import Array, Shape, epsilon, namespace, noise_like, norm
+from proxkit.lazy import cached
 
 
 class Operator(Protocol):
@@ -102,7 +102,7 @@ class FirstAxis:
     def output_shape(self) -> Shape:
         return (self.shape[0],)
 
-    @functools.cached_property
+    @cached
     def orthogonal(self) -> bool:
         """Whether the matrix is square and its transpose undoes it, on a random vector."""
         template = getattr(self, "template", None)
@@ -129,3 +129,9 @@ class FirstAxis:
 def _through_columns(multiply: Callable[[Array], Array], x: Array) -> Array:
     xp = namespace(x)
     return xp.reshape(multiply(xp.reshape(x, (x.shape[0], -1))), (-1, *x.shape[1:]))
+
+
+def uniform(weights: Array) -> Array | float:
+    """Weights that are all equal as one number, which spares a weighted copy of the data."""
+    first = float(weights[0])
+    return first if first == weights[-1] and namespace(weights).all(weights == first) else weights

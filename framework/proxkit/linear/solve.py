@@ -1,12 +1,13 @@
 """Linear systems in an operator's normal equations."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from proxkit.arrays import Array, dot, epsilon, is_sparse, like, namespace, to_numpy
-from proxkit.linear.base import HasColumns, SolvesNormal
+from proxkit.linear.base import HasColumns, SolvesNormal, uniform
 from proxkit.linear.threads import serial_scipy
 from proxkit.protocols import supports
 
@@ -16,59 +17,65 @@ LARGEST_FACTOR = 5000
 Solver = Callable[[Array], Array]
 
 
-def prox_of_quadratic(operator: Any, curvature: Array, gradient: Array, step: float) -> Solver:
-    """The prox of ½ Σ curvature·(A x)² + ⟨gradient, x⟩, factored once."""
-    solve = normal_solver(operator, 1.0, step * curvature)
-    shift = step * gradient
-    return lambda v: solve(v - shift)
-
-
 def normal_solver(operator: Any, shift: float, weights: Array) -> Solver:
     """A function that solves (shift·I + Aᵀ diag(weights) A) x = b; weights are shaped like A x."""
+    return normal_solvers(operator, weights)(shift)
+
+
+def normal_solvers(operator: Any, weights: Array) -> Callable[[float], Solver]:
+    """`normal_solver` as a function of the shift. A Gram matrix is formed once for all shifts."""
     on_host = to_numpy(weights)
     if supports(operator, SolvesNormal) and np.all(on_host == on_host.flat[0]):
-        return operator.normal_solver(shift, float(on_host.flat[0]))
+        return lambda shift: operator.normal_solver(shift, float(on_host.flat[0]))
     by_row = on_host.reshape(len(on_host), -1)
-    if supports(operator, HasColumns) and np.all(by_row == by_row[:, :1]):
-        direct = _direct_solver(operator, shift, like(by_row[:, 0], weights))
-        if direct is not None:
-            return direct
+    is_small = supports(operator, HasColumns) and min(operator.shape) <= LARGEST_FACTOR
+    if is_small and np.all(by_row == by_row[:, :1]):
+        return _direct_solvers(operator, like(by_row[:, 0], weights))
 
-    def multiply(x: Array) -> Array:
+    def multiply(shift: float, x: Array) -> Array:
         return shift * x + operator.adjoint(weights * operator.apply(x))
 
-    return lambda b: conjugate_gradients(multiply, b)
+    return lambda shift: functools.partial(conjugate_gradients, functools.partial(multiply, shift))
 
 
-def _direct_solver(operator: Any, shift: float, weights: Array) -> Solver | None:
-    """Factor the smaller of the two Gram matrices, if one is small enough."""
+def _direct_solvers(operator: Any, weights: Array) -> Callable[[float], Solver]:
+    """Solvers that factor the smaller of the two Gram matrices."""
     rows, columns = operator.shape
-    if min(rows, columns) > LARGEST_FACTOR:
-        return None
     if columns <= rows:
-        return cholesky_solver(to_numpy(operator.gram(weights)) + shift * np.eye(columns))
+        gram = to_numpy(operator.gram(uniform(weights)))
+        return lambda shift: cholesky_solver(_shifted(gram, shift))
     entries, roots = operator.array(), np.sqrt(to_numpy(weights))
     outer = entries @ entries.T
-    outer = outer.toarray() if is_sparse(outer) else to_numpy(outer)
-    solve_small = cholesky_solver(roots[:, None] * outer * roots + shift * np.eye(rows))
+    outer = roots[:, None] * (outer.toarray() if is_sparse(outer) else to_numpy(outer)) * roots
 
-    def solve(b: Array) -> Array:  # by the Woodbury identity
+    def by_woodbury(shift: float, solve_small: Solver, b: Array) -> Array:
         scale = namespace(b).reshape(like(roots, b), (-1,) + (1,) * (b.ndim - 1))
         return (b - operator.adjoint(scale * solve_small(scale * operator.apply(b)))) / shift
 
-    return solve
+    return lambda shift: functools.partial(
+        by_woodbury, shift, cholesky_solver(_shifted(outer, shift))
+    )
+
+
+def _shifted(matrix: Array, shift: float) -> Array:
+    shifted = matrix.astype(np.float64)
+    shifted.flat[:: len(matrix) + 1] += shift
+    return shifted
 
 
 def cholesky_solver(matrix: Array) -> Solver:
     """A function that solves with a positive definite NumPy matrix, on the first axis."""
-    from scipy.linalg import cho_factor, cho_solve
+    from scipy.linalg import cho_factor, get_blas_funcs, get_lapack_funcs
 
     with serial_scipy(len(matrix)):
-        factor = cho_factor(matrix, check_finite=False)
+        upper, _ = cho_factor(matrix.T, check_finite=False)
+    # LAPACK's own solve is several times slower on a single vector.
+    triangular, both = get_blas_funcs("trsv", (upper,)), get_lapack_funcs("potrs", (upper,))
 
     def solve(b: Array) -> Array:
-        columns = to_numpy(b).reshape(len(matrix), -1)
-        return like(cho_solve(factor, columns, check_finite=False).reshape(b.shape), b)
+        if b.ndim == 1:
+            return like(triangular(upper, triangular(upper, to_numpy(b), trans=1)), b)
+        return like(both(upper, to_numpy(b).reshape(len(matrix), -1))[0].reshape(b.shape), b)
 
     return solve
 
@@ -87,18 +94,30 @@ def conjugate_gradients(
     multiply: Solver, b: Array, tol: float | None = None, max_steps: int = 10_000
 ) -> Array:
     """Solve a positive definite system to a relative residual, by default near round-off."""
-    x, residual, direction = 0 * b, b, b
-    size = float(dot(b, b))
+    steps = conjugate_steps(multiply, b)
+    x, size = next(steps)
     target = size * (10 * epsilon(b) if tol is None else tol) ** 2
     for _ in range(max_steps):
         if not size > target:
             break
+        x, size = next(steps, (x, 0.0))
+    return x
+
+
+def conjugate_steps(
+    multiply: Solver, b: Array, precondition: Solver = lambda residual: residual
+) -> Iterator[tuple[Array, float]]:
+    """Each iterate from zero on, with its squared residual as the preconditioner measures it."""
+    x, residual, direction = 0 * b, b, precondition(b)
+    size = float(dot(b, direction))
+    while True:
+        yield x, size
         image = multiply(direction)
         bend = float(dot(direction, image))
-        if not bend > 0:
-            break
+        if not (bend > 0 and size > 0):
+            return
         x = x + size / bend * direction
         residual = residual - size / bend * image
-        size, last = float(dot(residual, residual)), size
-        direction = residual + size / last * direction
-    return x
+        scaled = precondition(residual)
+        size, last = float(dot(residual, scaled)), size
+        direction = scaled + size / last * direction

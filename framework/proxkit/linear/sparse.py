@@ -1,6 +1,5 @@
-"""A SciPy sparse matrix, which is never made dense."""
+"""A SciPy sparse matrix."""
 
-import functools
 import math
 from typing import Any
 
@@ -11,9 +10,14 @@ import scipy.sparse
 from proxkit.arrays import Array
 from proxkit.compiled import INTERPRETED_STEPS
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.linear.base import FirstAxis
+from proxkit.linear.dense import DenseMatrix
 from proxkit.linear.sparse_loops import add_row_products
 from proxkit.validate import as_floats
+
+# Below this much arithmetic, a dense product of a few columns ends before a sparse one is set up.
+_QUICKER_DENSE = 6e6
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -52,19 +56,21 @@ class SparseMatrix(FirstAxis):
     def stored(self) -> int:
         return int(self.matrix.nnz)
 
-    @functools.cached_property
+    @cached
     def _by_columns(self) -> Any:
         return self.matrix.tocsc()
 
-    @functools.cached_property
+    @cached
     def _by_rows(self) -> Any:
         return self.matrix.tocsr()
 
-    @functools.cached_property
+    @cached
     def _transposed(self) -> Any:
         return self.matrix.T
 
     def _times(self, x: Array) -> Array:
+        if not x.any():  # a cold start
+            return np.zeros((self.shape[0], *x.shape[1:]), np.result_type(x, self.matrix.dtype))
         return self.matrix @ x
 
     def _transpose_times(self, u: Array) -> Array:
@@ -81,23 +87,40 @@ class SparseMatrix(FirstAxis):
 
     def gram(self, weights: Array | float = 1.0) -> Array:
         height, width = self.shape
-        row_weights = np.full(height, weights, dtype=np.float64)
-        steps = self.stored**2 / height + 10 * width**2
         if width == 1:
             return self.squared_column_norms(weights)[None]
-        if steps <= INTERPRETED_STEPS / 2:  # SciPy's product is slower, but needs no compiler
-            gram = (self._transposed.multiply(row_weights) @ self.matrix).toarray()
+        if height * width * (width + 60) <= _QUICKER_DENSE:
+            return DenseMatrix(self.matrix.toarray()).gram(weights)
+        if self.stored**2 / height + 10 * width**2 <= INTERPRETED_STEPS / 2:
+            # SciPy's product is slower, but needs no compiler.
+            stored = self._by_columns
+            values = stored.data * _at_rows(weights, stored.indices)
+            weighted = scipy.sparse.csr_array(
+                (values, stored.indices, stored.indptr), (width, height)
+            )
+            gram = (weighted @ self._by_rows).toarray()
         else:
             rows, gram = self._by_rows, np.zeros((width, width))
+            row_weights = np.full(height, weights, dtype=np.float64)
             add_row_products(
                 rows.indptr, rows.indices, rows.data, row_weights, gram, steps=math.inf
             )
         return gram.astype(self.matrix.dtype, copy=False)
 
     def squared_column_norms(self, weights: Array | float = 1.0) -> Array:
-        stored = self.matrix
-        squares = type(stored)((stored.data**2, stored.indices, stored.indptr), shape=stored.shape)
-        return squares.T @ np.full(self.shape[0], weights, dtype=stored.dtype)
+        stored, squares = self.matrix, np.square(self.matrix.data)
+        lengths = stored.indptr[1:] - stored.indptr[:-1]
+        if stored.format == "csr":
+            squares *= weights if isinstance(weights, float) else np.repeat(weights, lengths)
+            return np.bincount(stored.indices, squares, self.shape[1]).astype(stored.dtype)
+        squares *= _at_rows(weights, stored.indices)
+        norms, filled = np.zeros(self.shape[1], stored.dtype), lengths > 0
+        norms[filled] = np.add.reduceat(squares, stored.indptr[:-1][filled])
+        return norms
 
     def array(self, by_rows: bool = False) -> Any:
         return self._by_rows if by_rows else self._by_columns
+
+
+def _at_rows(weights: Array | float, rows: Array) -> Array | float:
+    return weights if isinstance(weights, float) else weights[rows]

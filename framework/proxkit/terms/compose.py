@@ -8,7 +8,7 @@ import attrs
 from proxkit.arrays import Array, Scalar, Shape, epsilon, like, namespace, norm
 from proxkit.errors import InputError
 from proxkit.linear import HasColumns, Identity, as_operator, squared_norm
-from proxkit.linear.solve import prox_of_quadratic
+from proxkit.linear.solve import normal_solvers
 from proxkit.protocols import HasConjugate, HasCurvature, HasDualNorm, HasRows, describe, supports
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.fit import FitEvaluation
@@ -48,7 +48,7 @@ class Composed:
     inner: Any
     operator: Any
     offset: Array | None = None
-    # The last factorisation that the prox used. It is no part of the term's value.
+    # The prox's Gram matrix and last factorisation. They are no part of the term's value.
     _workspace: dict[str, Any] = attrs.field(init=False, factory=dict, repr=False)
 
     convex = forwarded("convex")
@@ -142,12 +142,15 @@ class Composed:
                 return moved
             # Grouped so that the inner prox's exact zeros stay exact.
             return (v - self.operator.adjoint(image) / bound) + moved / bound
-        step_and_prox = self._workspace.get("prox")
-        if step_and_prox is None or step_and_prox[0] != step:
+        kept = self._workspace
+        if "solvers" not in kept:
             origin = FitEvaluation(self, namespace(v).zeros_like(v))
-            made = prox_of_quadratic(self.operator, origin.curvature, origin.gradient, step)
-            step_and_prox = self._workspace["prox"] = step, made
-        return step_and_prox[1](v)
+            kept["solvers"] = normal_solvers(self.operator, origin.curvature), origin.gradient
+        solvers, gradient = kept["solvers"]
+        last = kept.get("factored")
+        if last is None or last[0] != step:
+            last = kept["factored"] = step, solvers(1 / step)
+        return last[1](v / step - gradient)
 
     @only_if(_has_rows)
     def take_rows(self, rows: Array) -> "Composed":

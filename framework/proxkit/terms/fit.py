@@ -1,6 +1,5 @@
 """A loss on A x at one point: every sum over rows that a solver or a certificate asks for."""
 
-import functools
 import math
 from typing import Any
 
@@ -8,7 +7,8 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Scalar, dot, epsilon, largest, like, namespace, norm, to_numpy
-from proxkit.linear.base import HasColumns
+from proxkit.lazy import cached
+from proxkit.linear.base import HasColumns, uniform
 from proxkit.linear.dense import DenseMatrix
 from proxkit.protocols import HasCoupling, HasCurvature, HasFenchelGap, HasLipschitz, supports
 from proxkit.terms.evaluation import Evaluation
@@ -17,24 +17,24 @@ from proxkit.terms.evaluation import Evaluation
 class FitEvaluation(Evaluation):
     """A `Composed` smooth term at x. Entries are sorted NumPy indices into the flattened x."""
 
-    @functools.cached_property
+    @cached
     def predictions(self) -> Array:
         return self.term.forward(self.x)
 
-    @functools.cached_property
+    @cached
     def value(self) -> Scalar:
         return self.term.inner.value(self.predictions)
 
-    @functools.cached_property
+    @cached
     def slopes(self) -> Array:
         """The loss's gradient with respect to the predictions."""
         return self.term.inner.gradient(self.predictions)
 
-    @functools.cached_property
+    @cached
     def gradient(self) -> Array:
         return self.term.operator.adjoint(self.slopes)
 
-    @functools.cached_property
+    @cached
     def curvature(self) -> Array:
         """The diagonal part of the loss's Hessian; all ones for a loss that does not say."""
         loss = self.term.inner
@@ -42,20 +42,20 @@ class FitEvaluation(Evaluation):
             return loss.curvature(self.predictions)
         return namespace(self.predictions).ones_like(self.predictions)
 
-    @functools.cached_property
+    @cached
     def coupling(self) -> Array | None:
         loss = self.term.inner
         return loss.coupling(self.predictions) if supports(loss, HasCoupling) else None
 
-    @functools.cached_property
+    @cached
     def mean_curvature(self) -> float:
         return float(namespace(self.curvature).mean(self.curvature))
 
-    @functools.cached_property
+    @cached
     def slope_norm(self) -> float:
         return norm(self.slopes)
 
-    @functools.cached_property
+    @cached
     def flat_share(self) -> float:
         """The share of the predictions at which the loss has no curvature."""
         return float(np.mean(to_numpy(self.curvature) == 0))
@@ -128,7 +128,7 @@ class FitEvaluation(Evaluation):
             whole = len(entries) == self.x.shape[0]
             block = operator if whole else operator.take_columns(entries)
             gram = getattr(block, "rough_gram", block.gram) if rough else block.gram
-            return to_numpy(gram(_uniform(self.curvature)))
+            return to_numpy(gram(uniform(self.curvature)))
         return self._hessian_of_outputs(operator, entries)
 
     def _hessian_of_outputs(self, operator: HasColumns, entries: Array) -> Array:
@@ -140,9 +140,11 @@ class FitEvaluation(Evaluation):
         hessian = np.zeros((len(entries),) * 2)
         for output in np.unique(outputs):
             own = np.flatnonzero(outputs == output)
-            gram = operator.take_columns(columns[own]).gram(_uniform(curvature[:, int(output)]))
+            gram = operator.take_columns(columns[own]).gram(uniform(curvature[:, int(output)]))
             hessian[np.ix_(own, own)] = to_numpy(gram)
         if self.coupling is not None:
+            # The difference is singular, and round-off must not send a step along its null space.
+            hessian.flat[:: len(entries) + 1] *= 1 + 256 * epsilon(self.x)
             factors = DenseMatrix(self.coupling).take_columns(outputs).array()
             hessian -= to_numpy(operator.take_columns(columns).multiplied(factors).gram())
         return hessian
@@ -176,7 +178,7 @@ class DualPoint:
     primal: FitEvaluation
     dual: Array
 
-    @functools.cached_property
+    @cached
     def image(self) -> Array:
         """Aᵀu."""
         at = self.primal
@@ -209,9 +211,3 @@ def beyond_round_off(parts: list[Any], eps: float) -> Any:
     if isinstance(excess, float):
         return max(excess, 0.0) if math.isfinite(excess) else math.inf
     return np.where(np.isfinite(excess), np.maximum(excess, 0), np.inf)
-
-
-def _uniform(weights: Array) -> Array | float:
-    """Weights that are all equal as one number, which spares a weighted copy of the data."""
-    first = float(weights[0])
-    return first if namespace(weights).all(weights == first) else weights

@@ -14,6 +14,8 @@ from proxkit_plugins.algorithms.sparse.cholesky import (
     solve_upper,
 )
 
+_LAPACK_FROM = 16
+
 
 def solve_exactly(
     gram: Array,
@@ -37,7 +39,30 @@ def solve_exactly(
     diagonal = gram.diagonal() + lams[-1] * table[2]
     table[3] = np.where(diagonal > 0, diagonal, np.inf) ** -0.5  # puts violations on one scale
     space = np.empty((width, width)), np.empty((10, width)), np.empty((2, width), np.int64)
-    _solve_each(gram, table, lams, points, gradients, chained, eps, *space, steps=steps)
+    ready = _factor_support(gram, lams[0] * table[:3], points[0], eps, space[0], space[2][0])
+    _solve_each(gram, table, lams, points, gradients, chained, eps, ready, *space, steps=steps)
+
+
+def _factor_support(
+    gram: Array, bounds: Array, x: Array, eps: float, factor: Array, active: Array
+) -> int:
+    """Factor a large first support by LAPACK, and return its size; zero leaves it to the kernel."""
+    if len(x) < _LAPACK_FROM:
+        return 0
+    support = np.flatnonzero((x != 0) | (bounds[0] + bounds[1] == 0))
+    size, slopes = len(support), np.where(x > 0, bounds[1], bounds[0])[support]
+    if size < _LAPACK_FROM or not np.isfinite(slopes).all():
+        return 0
+    part = gram.copy() if size == len(x) else gram.take(support, axis=0).take(support, axis=1)
+    part.flat[:: size + 1] += bounds[2, support]
+    try:
+        upper = np.linalg.cholesky(part.T, upper=True)
+    except np.linalg.LinAlgError:
+        return 0
+    if not np.all(upper.diagonal() ** 2 > (64 + 8 * size) * eps * part.diagonal()):
+        return 0
+    factor[:size, :size], active[:size] = upper, support
+    return size
 
 
 @in_place_kernel
@@ -49,6 +74,7 @@ def _solve_each(
     gradients: Array,
     chained: bool,
     eps: float,
+    ready: int,
     factor: Array,
     scratch: Array,
     indices: Array,
@@ -59,7 +85,7 @@ def _solve_each(
     has_ridge = False
     for j in range(width):
         has_ridge = has_ridge or table[2, j] > 0
-    size = 0
+    size = ready
     for point in range(len(lams)):
         restart = point == 0 or not chained
         if restart:
@@ -68,7 +94,7 @@ def _solve_each(
         for side in range(3):
             for j in range(width):
                 bounds[side, j] = lams[point] * table[side, j]
-        if restart or has_ridge:
+        if (restart or has_ridge) and not (point == 0 and ready):
             size = 0
             for j in range(width):
                 if x[j] == 0:

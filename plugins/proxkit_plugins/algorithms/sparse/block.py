@@ -1,12 +1,12 @@
 """A composite problem on some of its entries, with the others held where they are."""
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from proxkit.arrays import Array, Shape
+from proxkit.lazy import cached
 from proxkit.model import Problem
 from proxkit.protocols import HasUnpenalised, supports
 from proxkit.state import Suitability, unsuited
@@ -49,7 +49,6 @@ class Block:
             others = x.copy()
             others[self._columns] = 0
             self.fit = Composed(fit.inner, self.fit.operator, fit.forward(others))
-        self._gram: Array | None = None
 
     def serves(self, fit: Composed, entries: Array) -> bool:
         """Whether this block has all these entries, and not many more."""
@@ -92,18 +91,13 @@ class Block:
         assert isinstance(moved, FitEvaluation)
         return moved
 
-    def gram(self, inside: FitEvaluation, rough: bool = False) -> Array:
-        """The Hessian at the block's entries, as last formed unless `forget_gram` was called."""
-        if self._gram is None:
-            self._gram = np.ascontiguousarray(inside.hessian(self.local, rough), dtype=np.float64)
-        return self._gram
+    @cached
+    def squared_lengths(self) -> Array:
+        """The squared length of each entry's column."""
+        squares = self.fit.operator.squared_column_norms()
+        return squares[self.local // math.prod(self.shape[1:])].astype(np.float64, copy=False)
 
-    def forget_gram(self) -> None:
-        """Have the Hessian formed anew, if it can have changed."""
-        if not self.fit.quadratic:
-            self._gram = None
-
-    @functools.cached_property
+    @cached
     def columns(self) -> Columns:
         return Columns.of(self.fit.operator)
 

@@ -36,23 +36,29 @@ class ColumnSweeper:
         """Update each of these entries once, with the model's slopes, in place."""
         self._run(order, x, slopes, np.empty((0, len(x) + len(slopes))), 0.0, -1.0)
 
-    def solve(self, x: Array, slopes: Array, reduction: float, budget: int) -> tuple[Array, bool]:
-        """Sweep, with Anderson acceleration, until moves shrink by `reduction`; say if they did."""
-        order, visited = np.arange(len(x)), np.empty((_ANDERSON_DEPTH + 1, len(x) + len(slopes)))
-        target = -1.0
-        for _ in range(budget // len(visited) + 1):
-            done, target = self._run(order, x, slopes, visited, reduction, target)
-            if done:
-                return x, True
-            self._extrapolate(visited, x, slopes)
-        return x, False
+    def solve(
+        self, x: Array, slopes: Array, reduction: float, budget: int
+    ) -> tuple[Array, int, bool]:
+        """Sweep, with Anderson acceleration, until moves shrink by `reduction`.
 
-    def _run(self, *arguments: Any) -> tuple[bool, float]:
+        Returns x, the sweeps taken, and whether those were enough.
+        """
+        order, visited = np.arange(len(x)), np.empty((_ANDERSON_DEPTH + 1, len(x) + len(slopes)))
+        target, sweeps = -1.0, 0
+        while sweeps < budget:
+            last, target = self._run(order, x, slopes, visited, reduction, target)
+            if last:
+                return x, sweeps + last, True
+            sweeps += len(visited)
+            self._extrapolate(visited, x, slopes)
+        return x, sweeps, False
+
+    def _run(self, *arguments: Any) -> tuple[int, float]:
         model = self._weights, self._diagonal
-        done, target = _cycle(
+        last, target = _cycle(
             self._rule, self._table, *self._matrix, *model, *arguments, steps=self._steps
         )
-        return done, target
+        return last, target
 
     def _extrapolate(self, visited: Array, x: Array, slopes: Array) -> None:
         """Move to Anderson's mixture of the last iterates, if the model is lower there."""
@@ -81,11 +87,11 @@ def _cycle(
     visited: Array,
     reduction: float,
     target: float,
-) -> tuple[bool, float]:
+) -> tuple[int, float]:
     """Sweep until `visited` is full of iterates, or a whole sweep moves by at most `target`.
 
-    A negative target is set from the first sweep. Most entries at zero stay there, so they are
-    visited only at first and to confirm the end.
+    Returns the sweeps that it took to end, or zero, and the target, which is set from the first
+    sweep if it is negative. Entries at zero are visited only at first and to confirm the end.
     """
     whole, count = True, 0
     while True:
@@ -108,12 +114,12 @@ def _cycle(
                 x[j] = new
         target = reduction * largest if target < 0 else target
         if len(visited) == 0 or (whole and largest <= target):
-            return True, target
+            return count + 1, target
         whole = largest <= target
         _record(visited[count], x, slopes)
         count += 1
         if count == len(visited):
-            return False, target
+            return 0, target
 
 
 @subroutine

@@ -21,7 +21,7 @@ from proxkit_plugins.algorithms.sparse.block import Block, suits_stored_fit
 from proxkit_plugins.algorithms.sparse.column_sweeps import ColumnSweeper
 from proxkit_plugins.algorithms.sparse.newton import NewtonSteps
 
-_SCREEN_EVERY = 10
+_FIRST_SCREEN, _SCREEN_EVERY = 6, 20
 
 
 @attrs.frozen
@@ -33,6 +33,7 @@ class CoordinateDescent:
     """
 
     host_only = True
+    top_score = 40
 
     def suitability(self, problem: Problem) -> Suitability:
         verdict = suits_stored_fit(problem, 40, "a loss on a matrix and an entrywise penalty")
@@ -51,21 +52,26 @@ class CoordinateDescent:
         newton = NewtonSteps(is_convex(penalty))
         sweeper = ColumnSweeper(block, here, penalty)
         screen = _screen(problem, start)
-        order = block.entries
+        order, slopes = block.entries, here.slopes.astype(np.float64)
 
-        def sweep(at: FitEvaluation) -> Array:
+        def sweep_model(at: FitEvaluation) -> Array:
             nonlocal sweeper
-            if not block.fit.quadratic:
-                sweeper = ColumnSweeper(block, at, penalty)
-            x = block.values(at.x)
+            sweeper, x = ColumnSweeper(block, at, penalty), block.values(at.x)
             sweeper.sweep(order, x, at.slopes.astype(np.float64))
             return x
 
+        x, screen_at = block.values(here.x), _FIRST_SCREEN
         for iteration in itertools.count(1):
-            here = newton.step(block, here, penalty, sweep)
+            if block.fit.quadratic:
+                sweeper.sweep(order, x, slopes)
+                here = block.moved(here, x)
+            else:
+                here = newton.step(block, here, penalty, sweep_model)
             yield State(here.x, here, sweeper.shortest_step)
-            if screen is not None and iteration % _SCREEN_EVERY == 0:
-                order = order[~screen(here)[order]]
+            if iteration == screen_at:
+                screen_at += min(iteration, _SCREEN_EVERY)
+                order = order if screen is None else order[~screen(here)[order]]
+                slopes = here.slopes.astype(np.float64)  # the running ones gather round-off
 
 
 def _screen(problem: Problem, start: Start) -> Callable[[FitEvaluation], Array] | None:

@@ -19,7 +19,7 @@ ENDLESS_STEP = 1e100
 @in_place_kernel
 def _sweep(
     prox: Rule, table: Array, gram: Array, x: Array, gradient: Array, sweeps: int, reduction: float
-) -> bool:
+) -> int:
     target = 0.0
     for sweep in range(sweeps):
         largest = 0.0
@@ -33,8 +33,8 @@ def _sweep(
         if sweep == 0:
             target = reduction * largest
         if largest <= target:
-            return True
-    return False
+            return sweep + 1
+    return sweeps + 1
 
 
 def sweep_gram(
@@ -45,8 +45,11 @@ def sweep_gram(
     sweeps: int,
     reduction: float,
     steps: float,
-) -> bool:
-    """Sweep, keeping `gradient` current, until the moves shrink by `reduction`; say if they did."""
+) -> int:
+    """Sweep, keeping `gradient` current, until the moves shrink by `reduction`.
+
+    Returns the sweeps taken, or one more than `sweeps` if those were not enough.
+    """
     scalar = penalty.scalar_prox()
     rule, table = ScalarRule(scalar.function), scalar.table(x.shape)
-    return bool(_sweep(rule, table, gram, x, gradient, sweeps, reduction, steps=steps))
+    return int(_sweep(rule, table, gram, x, gradient, sweeps, reduction, steps=steps))

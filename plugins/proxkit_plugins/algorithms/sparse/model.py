@@ -1,12 +1,19 @@
-"""Minimising a block's quadratic model plus its penalty, by whichever solver its terms allow."""
+"""Minimising a block's quadratic model plus its penalty, by whichever solver should be quickest.
+
+Passes through the columns are rented, and a Gram matrix is bought: passes go on for as long as
+all that they have cost stays under its price.
+"""
 
 import itertools
+import math
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
 
 from proxkit.arrays import Array, epsilon
+from proxkit.linear.solve import LARGEST_FACTOR
 from proxkit.model import Problem
 from proxkit.protocols import HasScalarProx, is_convex, supports
 from proxkit.state import Start
@@ -19,115 +26,181 @@ from proxkit_plugins.algorithms.proximal.fista import Fista
 from proxkit_plugins.algorithms.sparse.active_set import solve_exactly
 from proxkit_plugins.algorithms.sparse.block import Block
 from proxkit_plugins.algorithms.sparse.column_sweeps import ColumnSweeper
+from proxkit_plugins.algorithms.sparse.costs import ITERATION_OVERHEAD, Costs, Pace
 from proxkit_plugins.algorithms.sparse.douglas_rachford import ModelSplitter
 from proxkit_plugins.algorithms.sparse.forms import Elimination, GramModel, product_model
 from proxkit_plugins.algorithms.sparse.gram_sweeps import sweep_gram
+from proxkit_plugins.algorithms.sparse.hessian import KeptHessian
+from proxkit_plugins.algorithms.sparse.linear_model import LinearModel, is_square
 
 # The most entries for which a Gram matrix is formed.
 LARGEST_GRAM = 3000
+_MOST_PASSES = 2000
 # Up to this many entries, the exact solve is quicker than trying coordinate descent first.
 # It is a third of that for a Newton model, which need only be solved loosely.
 _EXACT_AT_ONCE = 150
 
+# The block's values, the passes that they took, and whether those were enough.
+Outcome = tuple[Array, int, bool]
+
+
+@attrs.frozen
+class Model:
+    """The loss to second order at a point of a block, plus the block's part of the penalty."""
+
+    block: Block
+    at: FitEvaluation
+    penalty: Any
+    whole_penalty: Any
+    reduction: float  # the factor by which a solve must shrink the error
+    costs: Costs
+
 
 @attrs.define
 class ModelSolver:
-    """Solves the models of one run, and remembers what worked on the last."""
+    """Solves the models of one run or path, and remembers what the last ones cost."""
 
-    whole_penalty: Any
+    hessian: KeptHessian = attrs.Factory(KeptHessian)
     # The shortest step that the last solve handed to the prox. It matters if that is nonconvex.
     step: float | None = None
     _rho_share: float = 0.2
-    # Cheap iterations get a budget that matches the next solver's set-up. One failure ends them.
-    _columns_suffice: bool = True
-    _sweeps_suffice: bool = True
+    _rent: float = 0.0
+    _sweeps: Pace = attrs.Factory(lambda: Pace(0.45))
+    _gram_sweeps: Pace = attrs.Factory(lambda: Pace(0.45))
+    _conjugate: Pace = attrs.Factory(lambda: Pace(0.6))
+    _accelerated: Pace = attrs.Factory(lambda: Pace(0.85))
 
-    def minimiser(self, block: Block, at: FitEvaluation, penalty: Any, reduction: float) -> Array:
+    def minimiser(
+        self, block: Block, at: FitEvaluation, penalty: Any, whole_penalty: Any, reduction: float
+    ) -> Array:
         """The block's values at which the model's error has shrunk by about `reduction`."""
-        if is_sharded(block.fit) and len(block.entries) <= LARGEST_GRAM:
-            return self._by_gram(block, at, penalty, reduction)
-        compiled = not is_sharded(block.fit) and supports(penalty, HasScalarProx) and at.x.ndim == 1
-        budget = 2000 if len(block.entries) > LARGEST_GRAM else 0
-        if not budget and self._columns_suffice and at.coupling is None:
-            budget = _passes_before_gram(block, compiled)
-        if budget:
-            by_columns = self._by_sweeps if compiled else self._by_products
-            x, self._columns_suffice = by_columns(block, at, penalty, reduction, budget)
-            if self._columns_suffice or len(block.entries) > LARGEST_GRAM:
+        model = Model(block, at, penalty, whole_penalty, reduction, Costs.of(block))
+        by_columns, pace, each = self._through_columns(model)
+        buy, price = self._through_gram(model)
+        if buy is None:
+            return by_columns(model, _MOST_PASSES)[0]
+        can_rent = not is_sharded(block.fit) and (at.coupling is None or pace is self._conjugate)
+        if can_rent and self._rent + each * pace.passes(reduction) < price:
+            x, passes, done = by_columns(model, math.ceil(1.5 * price / each))
+            pace.record(reduction, passes, done)
+            # Rent argues for buying only while what is bought would stay of use.
+            self._rent = (self._rent + each * passes) * (1 if block.fit.quadratic else 0.5)
+            if done:
                 return x
-        return self._by_gram(block, at, penalty, reduction)
+        self._rent = 0.0
+        return buy(model)
 
-    def _by_gram(self, block: Block, at: FitEvaluation, penalty: Any, reduction: float) -> Array:
-        gram, x, gradient = (
-            block.gram(at, rough=True),
-            block.values(at.x),
-            block.values(at.gradient),
-        )
+    def _through_columns(self, model: Model) -> tuple[Callable[[Model, int], Outcome], Pace, float]:
+        """The solver that needs no Gram matrix, its pace, and the cost of each pass."""
+        costs, is_local = model.costs, not is_sharded(model.block.fit)
+        if is_local and is_square(model.penalty):
+            return self._by_conjugates, self._conjugate, costs.products
+        if is_local and supports(model.penalty, HasScalarProx) and model.at.x.ndim == 1:
+            return self._by_sweeps, self._sweeps, costs.sweep
+        return self._by_products, self._accelerated, costs.products + 2 * ITERATION_OVERHEAD
+
+    def _through_gram(self, model: Model) -> tuple[Callable[[Model], Array] | None, float]:
+        """The solver that forms a Gram matrix, if one is small enough, and its cost."""
+        costs, penalty = model.costs, model.penalty
+        is_wide = costs.rows < 0.8 * costs.size and costs.size > _EXACT_AT_ONCE
+        if is_wide and costs.rows <= LARGEST_FACTOR and _is_ridged_vector(model):
+            turned = Costs(costs.columns, costs.rows, costs.stored, 1, costs.rows)
+            return self._by_rows, turned.gram() + turned.factorisation + 3 * costs.products
+        if costs.size > LARGEST_GRAM:
+            return None, math.inf
+        forming = self.hessian.cost(model.block, model.at, costs)
+        if is_square(penalty):
+            return self._by_gram, forming + costs.factorisation
+        if supports(penalty, HasScalarProx):
+            sweeps = self._gram_sweeps.passes(model.reduction) * costs.gram_sweep
+            return self._by_gram, forming + min(sweeps, _exact_cost(model))
+        splitting = 6 * costs.factorisation + 25 * (costs.gram_sweep + ITERATION_OVERHEAD)
+        return self._by_gram, forming + splitting
+
+    def _by_gram(self, model: Model) -> Array:
+        block, at, penalty = model.block, model.at, model.penalty
+        gram = self.hessian.matrix(block, at, model.costs)
+        x, gradient = block.values(at.x), block.values(at.gradient)
         self.step = 1 / (float(gram.diagonal().max()) or 1.0)
-        size = len(x)
-        steps = block.whole.operator.stored + 20 * size**2
+        steps = block.whole.operator.stored + 20 * len(x) ** 2
         if isinstance(penalty, Kinks):
-            if size > _EXACT_AT_ONCE / (1 if block.fit.quadratic else 3) and self._sweeps_suffice:
-                self._sweeps_suffice = sweep_gram(
-                    gram, x, gradient, penalty, size // 3, reduction, steps
-                )
-                if self._sweeps_suffice:
-                    return x
-            eps = epsilon(at.x)
-            solve_exactly(gram, penalty, np.ones(1), x[None], gradient[None], eps=eps, steps=steps)
+            if not self._swept(model, gram, x, gradient, steps):
+                points, eps = (x[None], gradient[None]), epsilon(at.x)
+                solve_exactly(gram, penalty, np.ones(1), *points, eps=eps, steps=steps)
             return x
-        free = Elimination(gram, gradient, block.free(self.whole_penalty))
+        whole, reduction = model.whole_penalty, model.reduction
+        free = Elimination(gram, gradient, block.free(whole))
         gram, gradient = free.reduced()
-        convex, compiled = is_convex(self.whole_penalty), supports(penalty, HasScalarProx)
         y = x.copy()
-        if compiled and (
-            sweep_gram(gram, y, gradient.copy(), penalty, 2000, reduction, steps) or not convex
-        ):
-            return free.completed(x, y)
-        if convex:
-            splitter = ModelSplitter(gram, x, gradient, penalty, is_entrywise(self.whole_penalty))
+        if supports(penalty, HasScalarProx):
+            passes = sweep_gram(gram, y, gradient.copy(), penalty, _MOST_PASSES, reduction, steps)
+            self._gram_sweeps.record(reduction, passes, True)
+            if passes <= _MOST_PASSES or not is_convex(whole):
+                return free.completed(x, y)
+        if is_convex(whole):
+            splitter = ModelSplitter(gram, x, gradient, penalty, is_entrywise(whole))
             y, self._rho_share = splitter.solve(reduction, self._rho_share)
         else:
-            y, _ = self._accelerated(GramModel(gram, x, gradient), x, penalty, reduction, 2000)
+            y = self._by_fista(GramModel(gram, x, gradient), x, model, _MOST_PASSES)[0]
         return free.completed(x, y)
 
-    def _by_sweeps(
-        self, block: Block, at: FitEvaluation, penalty: Any, reduction: float, budget: int
-    ) -> tuple[Array, bool]:
-        sweeper = ColumnSweeper(block, at, penalty)
-        outcome = sweeper.solve(block.values(at.x), at.slopes.astype(np.float64), reduction, budget)
+    def _swept(self, model: Model, gram: Array, x: Array, gradient: Array, steps: float) -> bool:
+        """Try coordinate descent in place, if it should beat the exact solve; say if it did."""
+        is_small = len(x) <= _EXACT_AT_ONCE / (1 if model.block.fit.quadratic else 3)
+        budget = math.ceil(_exact_cost(model) / model.costs.gram_sweep)
+        if (
+            is_small
+            or is_square(model.penalty)
+            or self._gram_sweeps.passes(model.reduction) > budget
+        ):
+            return False
+        passes = sweep_gram(gram, x, gradient, model.penalty, budget, model.reduction, steps)
+        self._gram_sweeps.record(model.reduction, passes, passes <= budget)
+        return passes <= budget
+
+    def _by_sweeps(self, model: Model, budget: int) -> Outcome:
+        block, at = model.block, model.at
+        sweeper = ColumnSweeper(block, at, model.penalty)
+        slopes = at.slopes.astype(np.float64)
+        outcome = sweeper.solve(block.values(at.x), slopes, model.reduction, budget)
         self.step = sweeper.shortest_step
         return outcome
 
-    def _by_products(
-        self, block: Block, at: FitEvaluation, penalty: Any, reduction: float, budget: int
-    ) -> tuple[Array, bool]:
-        return self._accelerated(
-            product_model(block, at), block.values(at.x), penalty, reduction, budget
-        )
+    def _by_conjugates(self, model: Model, budget: int) -> Outcome:
+        system = LinearModel(model.block, model.at, model.penalty)
+        return system.solve(system.by_diagonal(), model.reduction, budget)
 
-    def _accelerated(
-        self, model: Any, x: Array, penalty: Any, reduction: float, budget: int
-    ) -> tuple[Array, bool]:
-        states = Fista().iterate(Problem(model, penalty), Start(x, evaluate(model, x), 0.0, {}))
-        target = None
-        for state in itertools.islice(states, budget):
+    def _by_rows(self, model: Model) -> Array:
+        system = LinearModel(model.block, model.at, model.penalty)
+        return system.solve(system.by_rows(), model.reduction, _MOST_PASSES)[0]
+
+    def _by_products(self, model: Model, budget: int) -> Outcome:
+        block, at = model.block, model.at
+        return self._by_fista(product_model(block, at), block.values(at.x), model, budget)
+
+    def _by_fista(self, smooth: Any, x: Array, model: Model, budget: int) -> Outcome:
+        start = Start(x, evaluate(smooth, x), 0.0, {})
+        states, target = Fista().iterate(Problem(smooth, model.penalty), start), None
+        for count, state in enumerate(itertools.islice(states, budget), 1):
             assert state.step is not None
             speed, x, self.step = np.abs(state.x - x).max() / state.step, state.x, state.step
-            target = reduction * speed if target is None else target
+            target = model.reduction * speed if target is None else target
             if speed <= target:
-                return x, True
-        return x, False
+                return x, count, True
+        return x, budget, False
 
 
-def _passes_before_gram(block: Block, compiled: bool) -> int:
-    """How many passes through the columns to try first; none where the Gram matrix is cheap."""
-    operator, size = block.fit.operator, len(block.entries)
-    rows = operator.output_shape[0]
-    if block.fit is block.whole and size <= rows:
-        return 0
-    if operator.stored >= rows * operator.input_shape[0]:
-        return size // (6 if compiled else 3) if size > max(250, rows / 8) else 0
-    cost = operator.stored**2 / rows + 7 * size**2 * (1 if compiled else size / 100)
-    passes = round(cost / max(operator.stored, 1))
-    return min(2 * passes, 200) if passes > 60 and size > 250 else 0
+def _exact_cost(model: Model) -> float:
+    """A factorisation, and an update of it for every other entry that is now at zero."""
+    size = model.costs.size
+    changes = 10 + (size - np.count_nonzero(model.block.values(model.at.x))) / 2
+    return float(model.costs.factorisation + 0.5 * size**2 * changes)
+
+
+def _is_ridged_vector(model: Model) -> bool:
+    """Whether a system over the rows can stand in for the one over the entries."""
+    if not is_square(model.penalty) or model.at.x.ndim > 1 or is_sharded(model.block.fit):
+        return False
+    ridge = model.penalty.flat(model.block.entries.shape)[2]
+    floor = 1e6 * epsilon(model.at.x) * model.at.mean_curvature * model.block.squared_lengths.sum()
+    return bool(ridge.max() > floor and np.count_nonzero(ridge < ridge.max()) <= 20)

@@ -16,6 +16,7 @@ class NewtonSteps:
     """The steps of one run. A loss with flat stretches gets extra curvature until steps succeed."""
 
     convex: bool
+    forget_hessian: Callable[[], None] = lambda: None  # called when a model has proved poor
     _damping: float | None = None
 
     def step(
@@ -24,13 +25,8 @@ class NewtonSteps:
         here: FitEvaluation,
         penalty: Any,
         minimiser: Callable[[FitEvaluation], Array],
-        *,
-        fresh: bool = True,
     ) -> FitEvaluation:
-        """The next point, given a function from a point to its model's minimiser.
-
-        Unless `fresh`, the block's last Hessian is tried first.
-        """
+        """The next point, given a function from a point to its model's minimiser."""
         if block.fit.quadratic:
             return block.moved(here, minimiser(here))
         if self._damping is None:
@@ -39,9 +35,7 @@ class NewtonSteps:
         penalised = float(penalty.value(x))
         before = float(here.value) + penalised
         noise = 8 * epsilon(here.x) * (abs(float(here.value)) + abs(penalised))
-        for attempt in range(30):
-            if fresh or attempt:
-                block.forget_gram()
+        for _ in range(30):
             goal = minimiser(here.damped(max(self._damping, 1e-12)) if self._damping else here)
             trial = full = block.moved(here, goal)
             promised = min(float(gradient @ (goal - x) + penalty.value(goal)) - penalised, 0.0)
@@ -54,6 +48,7 @@ class NewtonSteps:
                 if math.isfinite(after) and (after <= bound or before == math.inf):
                     self._damping *= 2.0**halvings if halvings else 0.1
                     return trial
+                self.forget_hessian()
             self._damping = max(10 * self._damping, 1e-3)
         self._damping = None  # no amount of it helped, so the next step starts afresh
         return here

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
+from proxkit.arrays import Array
 from proxkit.model import Problem
 from proxkit.protocols import is_convex
 from proxkit.state import Start, State, Suitability
@@ -23,6 +24,7 @@ class ProxNewton:
 
     max_iter = 500
     host_only = True
+    top_score = 58
 
     def suitability(self, problem: Problem) -> Suitability:
         small = problem.shape is not None and math.prod(problem.shape) <= 150
@@ -34,9 +36,14 @@ class ProxNewton:
         assert isinstance(here, FitEvaluation)
         block = Block(here.term, here.x, np.arange(here.x.size))
         penalty = Restrictor(whole, here.x - here.gradient, 1.0)(block.entries, here.x)
-        newton, solver = NewtonSteps(is_convex(whole)), ModelSolver(whole)
+        solver = start.workspace.setdefault((ModelSolver, here.term), ModelSolver())
+        newton = NewtonSteps(is_convex(whole), solver.hessian.forget)
+
+        def minimiser(at: FitEvaluation) -> Array:
+            if not block.fit.quadratic:
+                solver.hessian.forget()
+            return solver.minimiser(block, at, penalty, whole, 1e-3)
+
         while True:
-            here = newton.step(
-                block, here, penalty, lambda at: solver.minimiser(block, at, penalty, 1e-3)
-            )
+            here = newton.step(block, here, penalty, minimiser)
             yield State(here.x, here, solver.step, checkpoint=True)
