@@ -15,8 +15,9 @@ from proxkit.model import Problem
 from proxkit.result import Result
 from proxkit.selection import NeedsHost
 from proxkit.state import State
-from proxkit.tensors.site import Site
-from proxkit.terms.traversal import Contents, is_bilingual, is_plainly_numpy
+from proxkit.tensors.site import Site, on_host
+from proxkit.tensors.views import viewed
+from proxkit.terms.traversal import Contents, is_bilingual
 from proxkit.validate import as_floats
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -38,7 +39,7 @@ def takes_tensors(finish: Callable[["Call", Any], Any]) -> Callable[[FunctionT],
                 return function(problem, *args, **options)
             while True:
                 try:
-                    answer = function(call.lowered(), *call.plain(args), **call.options(options))
+                    answer = function(call.lowered(), *on_host(args), **call.options(options))
                 except NeedsHost:
                     call = attrs.evolve(call, site=Site(call.site.kind, on_host=True))
                 except Interrupted as stop:
@@ -70,12 +71,18 @@ class Call:
     site: Site
     lams: Array | None
     tracks: bool  # whether anything may need a gradient
+    _viewed: Problem | None = None  # the problem that runs, if views are all that it takes
 
     @classmethod
     def of(cls, problem: Problem, x0: Any, lams: Array | None) -> "Call | None":
         """None if there is nothing to convert, as when every array is NumPy's."""
-        if lams is None and is_plainly_numpy((problem.terms, problem.start, x0)):
-            return None
+        parts = problem.terms, problem.start, x0
+        if lams is None and (views := viewed(parts)) is not None:
+            if views is parts:
+                return None
+            plain = _with_views(problem, *views[:2])
+            if (template := plain.template) is not None:
+                return cls(problem, _host_site(template.dtype), None, False, plain)
         contents = Contents.of((problem.terms, problem.start))
         if not (contents.arrays or contents.in_torch or is_foreign(x0) or lams is not None):
             return None
@@ -89,26 +96,24 @@ class Call:
 
     def lowered(self) -> Problem:
         """The problem that runs."""
+        if self._viewed is not None:
+            return self._viewed
         problem, site = self.problem, self.site
         terms = site.lowered(problem.terms, recheck=True)
         lowered = _Placed(
             *terms,
             shape=problem.shape,
             start=site.working(problem.start),
-            grid=Site(site.kind, on_host=True).working(problem.grid),
+            grid=on_host(problem.grid),
             certifier=problem.certifier,
             details=problem.details,
         )
         vars(lowered)["_fallback"] = site.working(site.kind)
         return lowered
 
-    def plain(self, thing: Any) -> Any:
-        """Arguments, such as a step or a grid, without their graphs."""
-        return Site(self.site.kind, on_host=True).working(thing)
-
     def options(self, options: dict[str, Any]) -> dict[str, Any]:
         """The keyword arguments for the problem that runs."""
-        converted = {n: self.plain(option) for n, option in options.items() if n != "x0"}
+        converted = {n: on_host(option) for n, option in options.items() if n != "x0"}
         if options.get("x0") is not None:
             converted["x0"] = self.site.lowered(as_floats("x0", options["x0"]))
         if callable(callback := options.get("callback")):
@@ -135,8 +140,8 @@ class Call:
 
     def result(self, result: Result, lam: Any = None) -> Result:
         """A result in the caller's kind of array, whose `x` carries any gradients."""
-        arrays = {"x": result.x, "dual": result.dual, "details": result.details}
-        result = attrs.evolve(result, **self.site.raised(arrays))
+        x, dual, details = map(self.site.raised, (result.x, result.dual, result.details))
+        result = attrs.evolve(result, x=x, dual=dual, details=details)
         if not self.tracks:
             return result
         from proxkit.torch.implicit import differentiable
@@ -160,6 +165,18 @@ class Call:
         """A `Comparison` in the caller's kind of array."""
         results = {label: self.result(result) for label, result in comparison.items()}
         return attrs.evolve(comparison, results=results)
+
+
+def _with_views(problem: Problem, terms: tuple[Any, ...], start: Array | None) -> Problem:
+    """Views change no shape, so the problem is not validated again."""
+    twin = object.__new__(Problem)
+    vars(twin).update(problem.__getstate__(), terms=terms, start=start, grid=on_host(problem.grid))
+    return twin
+
+
+@functools.cache
+def _host_site(dtype: Any) -> Site:
+    return Site(sys.modules["torch"].from_numpy(np.zeros(0, dtype)), on_host=True)
 
 
 class _Placed(Problem):

@@ -68,6 +68,11 @@ def as_kind(array: Array, kind: Array) -> Array:
     return kind.__array_namespace__().asarray(array, device=kind.device)
 
 
+def on_host(thing: Any) -> Any:
+    """An array, or a tuple or dict of them, in NumPy and without its graph."""
+    return _over_arrays(_on_host, thing)
+
+
 def _on_host(array: Array) -> Array:
     if not is_foreign(array):
         return array
@@ -75,13 +80,14 @@ def _on_host(array: Array) -> Array:
 
 
 def _over_arrays(change: Callable[[Array], Any], thing: Any) -> Any:
-    if isinstance(thing, np.ndarray) or is_foreign(thing):
-        return change(thing)
-    if type(thing) in (tuple, list):
-        return type(thing)(_over_arrays(change, part) for part in thing)
-    if type(thing) is dict:
+    kind = type(thing)
+    if kind is tuple or kind is list:
+        return kind([_over_arrays(change, part) for part in thing])
+    if kind is dict:
         return {name: _over_arrays(change, part) for name, part in thing.items()}
-    return thing
+    if thing is None or kind is float:
+        return thing
+    return change(thing) if isinstance(thing, np.ndarray) or is_foreign(thing) else thing
 
 
 def _plain(array: Array, field: Any, on_host: bool) -> Array | float:
@@ -158,7 +164,7 @@ class _StandIn:
 
     def _call_in(self, numpy: bool, name: str, args: Any, options: dict[str, Any]) -> Any:
         if numpy:
-            return getattr(self._in_numpy, name)(*_over_arrays(_on_host, args), **options)
+            return getattr(self._in_numpy, name)(*on_host(args), **options)
         given = (self._site.raised(a) if _has_floats(a) else a for a in args)  # indices are NumPy's
         return getattr(self._native, name)(*given, **options)
 

@@ -41,7 +41,7 @@ def rebuilt(thing: Any, visit: Visit, *, entered: bool = False) -> Any:
         members = _members(value)
         parts = [walk(member, field) for _, member, field in members]
         if any(part is not member[1] for part, member in zip(parts, members, strict=True)):
-            done[id(value)] = _copied(value, [member[0] for member in members], parts)
+            done[id(value)] = copied(value, [member[0] for member in members], parts)
         return done[id(value)]
 
     return enter(thing) if entered else walk(thing, None)
@@ -63,22 +63,9 @@ def holds_number(field: Any) -> bool:
     return field is None or field.type is None or "float" in str(field.type)
 
 
-def is_plainly_numpy(value: Any) -> bool:
-    """A quick proof that a term is bundled code on NumPy data, with nothing to convert."""
-    kind: Any = type(value)
-    if kind in _PLAIN or kind is np.ndarray:
-        return True
-    names = () if kind is tuple else _bundled_fields(kind)
-    if names is None:
-        return False
-    for part in value if kind is tuple else map(value.__getattribute__, names):
-        if not is_plainly_numpy(part):
-            return False
-    return True
-
-
 @functools.cache
-def _bundled_fields(kind: Any) -> tuple[str, ...] | None:
+def bundled_fields(kind: Any) -> tuple[str, ...] | None:
+    """The members of a bundled class that is known to take NumPy arrays; None for any other."""
     is_known = _is_bundled(kind) and attrs.has(kind) and not hasattr(kind, "uses_torch")
     return tuple(_layout(kind)[0]) if is_known else None
 
@@ -99,7 +86,7 @@ class Contents:
 
     def _note(self, value: Any, field: Any) -> Any:
         kind: Any = type(value)
-        if _bundled_fields(kind) is not None:
+        if bundled_fields(kind) is not None:
             return ENTER
         if is_foreign(value):
             if not any(value is array for array in self.arrays):
@@ -186,7 +173,8 @@ def _members(value: Any) -> list[tuple[Any, Any, Any]]:
     return members
 
 
-def _copied(original: Any, names: list[Any], parts: list[Any]) -> Any:
+def copied(original: Any, names: list[Any], parts: list[Any]) -> Any:
+    """An object like `original` that has these members, made without validation."""
     kind = type(original)
     if isinstance(original, tuple | list):
         return kind(*parts) if hasattr(original, "_fields") else kind(parts)

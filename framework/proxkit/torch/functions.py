@@ -8,8 +8,8 @@ from torch import Tensor
 from proxkit.errors import InputError
 from proxkit.protocols import Objective, supports
 from proxkit.registry import objective, prox
-from proxkit.tensors.site import Site
 from proxkit.torch.implicit import uses_hidden
+from proxkit.torch.placing import placed
 from proxkit.torch.refusal import refused
 from proxkit.torch.response import Response, gradient_of, tracked_in
 
@@ -29,7 +29,7 @@ def autograd_function(term: Any, name: str = "ObjectiveFunction") -> Any:
     def forward(ctx: Any, x: Tensor, *parameters: Any) -> Tensor:
         ctx.term = built(*parameters)
         ctx.save_for_backward(x)
-        site, point = _placed(x)
+        site, point = placed(x)
         value = site.lowered(ctx.term).value(site.working(point))
         return torch.as_tensor(value, dtype=x.dtype, device=x.device)
 
@@ -52,12 +52,6 @@ def autograd_function(term: Any, name: str = "ObjectiveFunction") -> Any:
     return function
 
 
-def _placed(x: Tensor) -> tuple[Site, Tensor]:
-    """Where a term is computed for x, and x as it takes it."""
-    point = x.detach().to(torch.promote_types(x.dtype, torch.float32)).reshape(x.shape or (1,))
-    return Site(point, on_host=x.is_cpu), point
-
-
 class _Gradient(torch.autograd.Function):
     """A term's gradient. Its own backward pass is a product with the Hessian."""
 
@@ -65,7 +59,7 @@ class _Gradient(torch.autograd.Function):
     def forward(ctx: Any, term: Any, x: Tensor, name: str) -> Any:
         ctx.term, ctx.name = term, name
         ctx.save_for_backward(x)
-        site, point = _placed(x)
+        site, point = placed(x)
         gradient = site.raised(site.lowered(term).gradient(site.working(point)))
         return gradient.to(x, copy=True).reshape(x.shape)
 
@@ -73,7 +67,7 @@ class _Gradient(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor) -> Any:
         (x,) = ctx.saved_tensors
         with torch.no_grad():
-            point = _placed(x)[1]
+            point = placed(x)[1]
             direction = upstream.reshape(point.shape).to(point)
             product = Response(gradient_of, (ctx.term,), point).times(direction)
         message = f"{ctx.name} has no third derivative."

@@ -1,5 +1,6 @@
 """A torch optimizer that follows each step with a prox."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,8 @@ from torch.optim import Optimizer
 from proxkit.errors import InputError, PluginError
 from proxkit.protocols import Prox, describe, supports
 from proxkit.registry import prox as build_prox
-from proxkit.tensors.site import Site
+from proxkit.tensors.views import viewed
+from proxkit.torch.placing import placed, working_dtype
 
 
 class ProxOptimizer(Optimizer):
@@ -67,8 +69,13 @@ class ProxOptimizer(Optimizer):
 
     def _require_finite_gradients(self) -> None:
         for number, group in enumerate(self.param_groups):
-            sums = [p.grad.sum(dtype=_working(p)) for p in group["params"] if p.grad is not None]
-            if sums and not torch.stack([s.to(sums[0].device) for s in sums]).isfinite().all():
+            sums = [
+                p.grad.sum(dtype=working_dtype(p)) for p in group["params"] if p.grad is not None
+            ]
+            # A device is read once, since each read stalls it.
+            if not all(s.is_cpu for s in sums):
+                sums = [torch.stack([s.to(sums[0].device) for s in sums]).sum()]
+            if not all(map(math.isfinite, sums)):
                 raise InputError(f"A gradient in parameter group {number} has NaN or infinity.")
 
     def state_dict(self) -> dict[str, Any]:
@@ -99,16 +106,11 @@ def _as_term(prox: Any) -> Any:
     return prox
 
 
-def _working(parameter: torch.Tensor) -> torch.dtype:
-    return torch.promote_types(parameter.dtype, torch.float32)
-
-
 def _applied(term: Any, parameter: torch.Tensor, step: float) -> Any:
-    v = parameter.detach().to(_working(parameter))
-    site = Site(v, on_host=v.is_cpu)
-    flat = v.reshape(v.shape or (1,))
-    moved = site.raised(site.lowered(term).prox(site.working(flat), step))
-    if moved.shape != flat.shape:
-        shapes = f"{tuple(moved.shape)} for a parameter of shape {tuple(v.shape)}"
+    site, v = placed(parameter)
+    views = viewed((term, v)) or (site.lowered(term), site.working(v))
+    moved = site.raised(views[0].prox(views[1], step))
+    if moved.shape != v.shape:
+        shapes = f"{tuple(moved.shape)} for a parameter of shape {tuple(parameter.shape)}"
         raise PluginError(f"{describe(term)}.prox returned shape {shapes}.")
-    return moved.reshape(v.shape)
+    return moved if parameter.ndim else moved[0]
