@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from sklearn.linear_model import lars_path
 
 import proxkit as pk
+from proxkit.regression import regression
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((40, 900)) + RNG.standard_normal((40, 1))
@@ -197,3 +198,24 @@ def test_batched_runs_end_when_each_is_certified():
     path = pk.path(problem, [0.5, 0.2, 9.0], "fista", warm_start=False)
     assert path.values == pytest.approx(pk.path(problem, path.lams).values)
     assert len({result.iterations for result in path.results}) == 3
+
+
+@pytest.mark.parametrize("penalty", ["l1", "elastic_net", "squared_l2"])
+@pytest.mark.parametrize("loss", ["least_squares", "logistic", "huber", "poisson", "squared_hinge"])
+@pytest.mark.parametrize(("shape", "form"), [((60, 12), np.asarray), ((25, 40), sp.csr_array)])
+def test_points_solved_side_by_side_match_single_solves(shape, form, loss, penalty):
+    rng = np.random.default_rng(3)
+    X = (
+        rng.standard_normal(shape) * np.geomspace(0.3, 3, shape[1]) * (rng.random(shape) < 0.7)
+        + 0.2
+    )
+    z = X[:, -3:] @ [0.4, -0.3, 0.2] + 0.3 * rng.standard_normal(len(X))
+    y = {"logistic": z > 0, "squared_hinge": z > 0, "poisson": rng.poisson(np.exp(z))}.get(loss, z)
+    fit = pk.objective(loss, form(X), y, sample_weight=rng.uniform(0.5, 2, len(X)))
+    problem = regression(fit, pk.prox(penalty, 1.0), intercept=True)
+    path = pk.path(problem, np.geomspace(1, 0.003, 19), "working_set")
+    assert all(result.converged and len(result.history) == 1 for result in path.results)
+    for place in (0, 7, 18):
+        single = problem.with_lam(path.lams[place])
+        expected = pk.solve(single, "fista", tol=1e-9).value
+        assert single.value(path.x[place]) == pytest.approx(expected, rel=1e-6)

@@ -76,6 +76,8 @@ class Surveyor:
         reach: tuple[Array | float, ...]
         if isinstance(kinks.above, float) and kinks.above == kinks.below > 0:
             reach = (1 / kinks.above,) * 2
+        elif not (below.any() or above.any()):
+            reach = (0.0, 0.0)  # a ridge admits any dual
         elif np.count_nonzero(np.minimum(below, above) == 0) > len(reference.free):
             return None  # nothing holds those entries at zero
         else:
@@ -83,6 +85,11 @@ class Surveyor:
             reach = (reach[0],) * 2 if np.array_equal(below, above) else reach
         null_value = float(reference.null.value)
         return cls(fit, kinks, lams, reference.free, null_value, (reach[0], reach[1]))
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the penalty is a ridge, which holds no entry at zero."""
+        return isinstance(self._reach[0], float) and self._reach[0] == 0
 
     def ratios(self, gradients: Array, columns: Array | slice) -> Array:
         """Each gradient over the slope that it faces at lam = 1. Overwrites `gradients`."""
@@ -95,13 +102,11 @@ class Surveyor:
     def scan(
         self, points: Array, entries: Array, part: Composed, x: Array, wanted: int, margin: float
     ) -> Scan:
-        """One product for all the rows of x, given the fit on `entries`.
+        """One product for all the rows of x, given the fit on `entries`: all, if `is_smooth`.
 
         Each point names up to `wanted` candidates, among those whose share exceeds `margin`.
         """
-        predictions = np.ascontiguousarray(part.operator.apply(x.T).T)
-        if part.offset is not None:
-            predictions += part.offset
+        predictions = predictions_of(part, x)
         free = np.searchsorted(entries, self.free)
         duals, feasible = _projected(part, free, predictions)
         per_lam = (duals / self.lams[points, None]).astype(x.dtype, copy=False)
@@ -114,16 +119,12 @@ class Surveyor:
         self, points: Array, entries: Array, part: Composed, x: Array, wanted: int
     ) -> Survey:
         """A scan, and the duality gaps that follow from it."""
+        assert not self.is_smooth or len(entries) == self.fit.operator.shape[1]
         scan = self.scan(points, entries, part, x, wanted, 1.0)
         lams, loss, eps = self.lams[points], self.fit.inner, epsilon(x)
-        predictions, duals, inside, outside = (
-            scan.predictions,
-            scan.duals,
-            scan.inside,
-            scan.outside,
-        )
+        predictions, duals, inside = scan.predictions, scan.duals, scan.inside
         kinks = self.kinks.restrict(entries, self.fit.operator.input_shape)
-        excess = np.maximum(kinks.dual_norms(-inside).max(axis=1), outside)
+        excess = np.maximum(kinks.dual_norms(-inside).max(axis=1), scan.outside)
         shrink = (1 / np.maximum(excess, 1))[:, None].astype(x.dtype)
         targets, duals = -shrink * inside, shrink * duals
         penalty, conjugate = kinks.values(x).sum(axis=1), kinks.conjugates(targets).sum(axis=1)
@@ -141,10 +142,11 @@ class Surveyor:
     ) -> tuple[Array, Array, Array, Array]:
         """Aᵀ·duals at `entries`; and of the rest, the largest ratios and each row's strongest."""
         operator, count = self.fit.operator, len(duals)
-        columns = operator.shape[1]
+        columns, none = operator.shape[1], np.zeros(0, int)
+        if len(entries) == columns:
+            return operator.adjoint(duals.T).T, np.zeros(count), none, np.zeros(0)
         width = max(_BLOCK_ENTRIES // count, 256)
         inside, outside = np.empty((count, len(entries)), duals.dtype), np.zeros(count)
-        none = np.zeros(0, int)
         owners, found, strength = [none], [none], [np.zeros(0)]
         for left in range(0, columns, width):
             band = slice(left, min(left + width, columns))
@@ -172,6 +174,14 @@ class Surveyor:
         return inside, outside, entry[chosen], ratio[chosen]
 
 
+def predictions_of(fit: Composed, x: Array) -> Array:
+    """A row of predictions for each row of x."""
+    predictions = np.ascontiguousarray(fit.operator.apply(x.T).T)
+    if fit.offset is not None:
+        predictions += fit.offset
+    return predictions
+
+
 def _strongest(ratios: Array, wanted: int, margin: float) -> tuple[Array, Array]:
     """The rows and columns of at least each row's `wanted` largest ratios above the margin."""
     rows, width = ratios.shape
@@ -194,7 +204,8 @@ def _projected(part: Composed, free: Array, predictions: Array) -> tuple[Array, 
     lengths = np.sqrt(DenseMatrix(basis).squared_column_norms())
     basis = basis / np.where(lengths > 0, lengths, 1)
     curvature = part.inner.curvature(predictions)
-    inverses = np.linalg.pinv(np.array([(basis.T * row) @ basis for row in curvature]))
+    hessians = np.stack([curvature @ (basis * column[:, None]) for column in basis.T], axis=1)
+    inverses = np.linalg.pinv(hessians)
     steps = (inverses @ (slopes @ basis)[..., None])[..., 0]
     duals = slopes - curvature * (steps @ basis.T)
     noise = 8 * epsilon(duals) * math.sqrt(len(basis)) * np.linalg.norm(slopes, axis=1)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, to_numpy, zeros
+from proxkit.arrays import Array, copy, to_numpy, zeros
 from proxkit.certificates import Assessment
 from proxkit.certificates.composite import gap_certificate
 from proxkit.certificates.reference import Reference
@@ -112,8 +112,11 @@ class _Tracer:
         for iteration, survey in enumerate(surveys, 1):
             rows = np.flatnonzero(survey.certificates <= self._start.tol)
             certified = places[survey.points[rows]]
-            point, entry = np.nonzero(survey.x[rows])  # untouched pages of x cost nothing
-            self._x[certified[point], survey.entries[entry]] = survey.x[rows[point], entry]
+            if len(survey.entries) == self._x.shape[1]:
+                self._x[certified] = survey.x[rows]
+            else:
+                point, entry = np.nonzero(survey.x[rows])  # untouched pages of x cost nothing
+                self._x[certified[point], survey.entries[entry]] = survey.x[rows[point], entry]
             elapsed = time.perf_counter() - self._limits.began
             context = self._unit, self._choice, self._start.tol, survey, iteration, elapsed
             for row, place in zip(rows.tolist(), certified.tolist(), strict=True):
@@ -131,7 +134,8 @@ class _Tracer:
 
             results = follow_in_lanes(list(problems), self._choice, self._start, self._limits)
         elif warm:
-            results = enumerate(follow(problems, self._choice, self._start, self._limits))
+            start = self._start_before(places[0]) if places else self._start
+            results = enumerate(follow(problems, self._choice, start, self._limits))
         else:
             from proxkit.paths.batch import advance_together
 
@@ -142,6 +146,14 @@ class _Tracer:
             self._x[place, ...] = result.x
             self.sources[place] = attrs.evolve(result, x=self._x[place, ...])
             self._show_progress()
+
+    def _start_before(self, place: int) -> Start:
+        """A start at the solution for the next larger lam, if that is done."""
+        rank = int(np.argmax(self._order == place))
+        if rank == 0:
+            return self._start
+        x = copy(self._x[self._order[rank - 1], ...])
+        return Start(x, self._start.evaluation.at(x), self._start.tol, self._start.workspace)
 
     def _watch(self, state: State) -> object:
         """The points of a batch end together, so its progress is counted in iterations."""

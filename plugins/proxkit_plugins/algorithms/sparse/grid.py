@@ -1,4 +1,4 @@
-"""A whole grid of `lam` in one working set.
+"""A whole grid of `lam` at once.
 
 A pass over the data is bound by memory, so many residuals cost little more than one. A few
 scouts find the working set, the whole grid is solved inside it and surveyed in one product, and
@@ -12,16 +12,18 @@ import numpy as np
 
 from proxkit.arrays import Array, epsilon
 from proxkit.certificates.survey import Survey, Surveyor
-from proxkit.driver import Limits
 from proxkit.model import Problem
-from proxkit.paths.sequence import follow
-from proxkit.selection import Choice
-from proxkit.starting import make_start
 from proxkit.state import Start
 from proxkit.terms.compose import Composed
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.active_set import solve_exactly
 from proxkit_plugins.algorithms.sparse.block import Block
+from proxkit_plugins.algorithms.sparse.grid_models import (
+    MOST_DENSE_ENTRIES,
+    KinkedModels,
+    RidgeModels,
+)
+from proxkit_plugins.algorithms.sparse.grid_newton import GridNewton
 
 _SCOUTS = 8
 _FIRST_SET = 250
@@ -31,6 +33,8 @@ _NEARLY = 0.85
 _LARGEST_SET = 1500
 # Up to this many columns, all of them are the working set.
 _FEW_COLUMNS = 300
+# With more entries than this in use, Newton steps are quicker at one lam after another.
+_LARGEST_SUPPORT = 150
 
 
 def solve_grid(algorithm: Any, problem: Problem, lams: Array, start: Start) -> Iterator[Survey]:
@@ -41,24 +45,55 @@ def solve_grid(algorithm: Any, problem: Problem, lams: Array, start: Start) -> I
     first = start.evaluation
     assert isinstance(first, FitEvaluation)
     rows, columns = first.term.operator.shape
-    if not first.term.quadratic and first.term.operator.stored < 1e6 + 2000 * rows:
-        return  # Newton steps, not passes over the data, take the time
-    grid = _Grid(algorithm, surveyor, first, start.tol)
+    by_newton = not first.term.quadratic and first.term.operator.stored < 1e6 + 2000 * rows
+    if surveyor.is_smooth or (by_newton and rows * columns <= MOST_DENSE_ENTRIES):
+        yield from _on_all_columns(surveyor, first, start.tol)
+    elif not by_newton:
+        yield from _in_one_set(surveyor, first, start.tol)
+
+
+def _in_one_set(surveyor: Surveyor, first: FitEvaluation, tol: float) -> Iterator[Survey]:
+    """Where passes over the data take the time."""
+    rows, columns = first.term.operator.shape
+    grid = _Grid(surveyor, first, tol)
     if columns <= _FEW_COLUMNS or (columns <= _LARGEST_SET and rows >= columns):
         grid.adopt(np.arange(columns))
     else:
         grid.adopt(grid.steepest(_FIRST_SET))
         if not grid.scout():
             return
-    pending, chained = np.arange(len(lams)), True
-    while len(pending) and len(grid.entries) <= _LARGEST_SET:
+    pending, chained = np.arange(len(surveyor.lams)), True
+    for _ in range(20):
+        if len(pending) == 0 or len(grid.entries) > _LARGEST_SET:
+            return
         survey = surveyor.survey(pending, grid.entries, *grid.solve(pending, chained), wanted=20)
         yield survey
         # A point that fails with no violator has a numerical trouble, which is the driver's.
-        pending = pending[(survey.certificates > start.tol) & (survey.scan.outside > 1)]
+        pending = pending[(survey.certificates > tol) & (survey.scan.outside > 1)]
         if len(pending):
             grid.adopt(np.union1d(grid.in_use(pending), survey.scan.candidates))
         chained = False
+
+
+def _on_all_columns(surveyor: Surveyor, first: FitEvaluation, tol: float) -> Iterator[Survey]:
+    """Where no entry stays at zero, or where Newton steps cost more than passes over the data."""
+    kinks, is_smooth = surveyor.kinks, surveyor.is_smooth
+    models = (
+        RidgeModels(first, kinks) if is_smooth else KinkedModels(first, kinks, _LARGEST_SUPPORT)
+    )
+    points, entries = np.arange(len(surveyor.lams)), np.arange(len(first.x))
+    x = GridNewton(first, kinks, models, tol).trace(surveyor.lams)
+    for is_last in (False, True):
+        reached = ~np.isnan(x[:, 0])
+        if not reached.any():
+            return
+        survey = surveyor.survey(points[reached], entries, first.term, x[reached], wanted=0)
+        yield survey
+        failed = survey.certificates > tol
+        if is_last or not failed.any():
+            return
+        points, newton = survey.points[failed], GridNewton(first, kinks, models, tol / 100)
+        x = newton.improve(surveyor.lams[points], survey.x[failed])
 
 
 def _scouts(lams: Array) -> Array:
@@ -70,10 +105,8 @@ def _scouts(lams: Array) -> Array:
 class _Grid:
     """The working set, and each point's values inside it."""
 
-    def __init__(
-        self, algorithm: Any, surveyor: Surveyor, first: FitEvaluation, tol: float
-    ) -> None:
-        self._algorithm, self._surveyor, self._first, self._tol = algorithm, surveyor, first, tol
+    def __init__(self, surveyor: Surveyor, first: FitEvaluation, tol: float) -> None:
+        self._surveyor, self._first, self._tol = surveyor, first, tol
         self._always = np.union1d(np.flatnonzero(first.x), surveyor.free)
         self.entries = self._always
         self._points = np.tile(first.x[self.entries].astype(np.float64), (len(surveyor.lams), 1))
@@ -123,7 +156,7 @@ class _Grid:
         if chained:
             values[0] = origin
         if block.fit.quadratic:
-            gram = block.gram(inside)
+            gram = inside.hessian(block.local).astype(np.float64, copy=False)
             gradients = (values[: 1 if chained else None] - origin) @ gram + inside.gradient
             steps = first.term.operator.stored + 30 * values.size + 10 * gram.size
             eps = epsilon(first.x)
@@ -131,13 +164,8 @@ class _Grid:
                 gram, kinks, lams, values, gradients, chained=chained, eps=eps, steps=steps
             )
         else:
-            self._follow([Problem(block.fit, kinks.scaled(float(lam))) for lam in lams], values)
+            newton = GridNewton(inside, kinks, KinkedModels(inside, kinks, len(origin)), self._tol)
+            starts = values.astype(first.x.dtype)
+            values = newton.trace(lams) if chained else newton.improve(lams, starts)
         self._points[points] = values
         return block.fit, values.astype(first.x.dtype, copy=False)
-
-    def _follow(self, problems: list[Problem], values: Array) -> None:
-        limits = Limits(self._tol / 10)
-        start = make_start(problems[0], values[0], limits.tol)
-        results = follow(problems, Choice(self._algorithm, "working_set", ""), start, limits)
-        for row, result in zip(values, results, strict=True):
-            row[:] = result.x
