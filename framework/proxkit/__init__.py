@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from proxkit.registry import problem as problem
     from proxkit.registry import prox as prox
     from proxkit.registry import register as register
+    from proxkit.registry import step as step
     from proxkit.result import Result as Result
     from proxkit.result import Status as Status
     from proxkit.state import Start as Start
@@ -66,6 +67,7 @@ _EXPORTS = {
         "problem",
         "prox",
         "register",
+        "step",
     ),
     "result": ("Result", "Status"),
     "state": ("Start", "State", "Suitability"),

@@ -154,7 +154,13 @@ def _choices(problem: Problem, algorithms: Any, shared: dict[str, Any]) -> dict[
     for label, entry in entries:
         paired = isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Mapping)
         method, own = (entry[0], dict(entry[1])) if paired else (entry, {})
-        choice = choose(problem, method, {**shared, **own} if isinstance(method, str) else own)
+        try:
+            choice = choose(problem, method, {**shared, **own} if isinstance(method, str) else own)
+        except InputError as error:
+            if shared and type(error) is InputError and isinstance(method, str):
+                advice = "Options go to every entry, unless paired with one as (name, options)."
+                raise InputError(f"For {method}: {error} {advice}") from None
+            raise
         label = label or (method if isinstance(method, str) else choice.name)
         repeats = (f"{label} ({k})" for k in itertools.count(2))
         choices[next(n for n in itertools.chain([label], repeats) if n not in choices)] = choice

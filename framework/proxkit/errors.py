@@ -28,11 +28,11 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
-def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a mistyped name, with the nearest valid one."""
+def unknown(what: str, name: object, known: Iterable[str], hint: str = "") -> InputError:
+    """The error for a mistyped name, with the nearest valid one unless there is a better `hint`."""
     import difflib
 
     choices = sorted(known)
     nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    hint = hint or (f" Did you mean {nearest[0]!r}?" if nearest else "")
     return InputError(f"Unknown {what} {name!r}.{hint} Choices: {', '.join(choices) or 'none'}.")

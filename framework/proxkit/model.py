@@ -7,14 +7,14 @@ from typing import Any
 
 import attrs
 
-from proxkit.arrays import Array, Scalar, Shape
+from proxkit.arrays import Array, Scalar, Shape, like
 from proxkit.errors import InputError
 from proxkit.protocols import LMO, HasKinks, Objective, Prox, describe, is_convex, supports
 from proxkit.terms.compose import Composed, is_fit
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.lam import has_lam, with_lam
 from proxkit.terms.total import smooth_sum
-from proxkit.validate import as_shape
+from proxkit.validate import as_array, as_shape
 
 
 @attrs.frozen(eq=False)
@@ -58,6 +58,9 @@ class Problem:
 
     def value(self, x: Array) -> Scalar:
         """The sum at x. A set that has only an oracle counts as zero."""
+        if isinstance(x, list | tuple):
+            x = as_array("x", x)
+            x = x if self.template is None else like(x, self.template)
         return sum((term.value(x) for term in self.terms if hasattr(term, "value")), 0.0)
 
     @property
@@ -135,6 +138,10 @@ def _serves_as_penalty(first: Any, last: Any) -> bool:
 def _check_is_term(position: int, term: Any) -> None:
     if isinstance(term, type):
         raise InputError(f"Term {position} is the class {term.__name__}. Pass an instance of it.")
+    if type(term) in (list, tuple, Problem):
+        call = "*problem.terms, ..." if isinstance(term, Problem) else "*terms"
+        advice = f"Pass the terms one by one: Problem({call})."
+        raise InputError(f"Term {position} is a {type(term).__name__}. {advice}")
     if supports(term, LMO):
         return
     inner = term

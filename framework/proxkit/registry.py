@@ -73,7 +73,9 @@ class Registry:
         claims = self._of_kind(kind).get(name) if isinstance(name, str) else None
         if not claims:
             failures = "".join(f" Plugin {k} failed to load: {v}" for k, v in self.broken.items())
-            raise InputError(f"{unknown(kind, name, self.names(kind))}{failures}")
+            kinds = [other for other in KINDS if name in self.names(other)]
+            elsewhere = f" That name is of the kind {' and '.join(kinds)}." if kinds else ""
+            raise InputError(f"{unknown(kind, name, self.names(kind), elsewhere)}{failures}")
         if len(claims) == 1 and not isinstance(only := next(iter(claims.values())), str):
             return only
         factories = {owner: _imported(kind, name, claim) for owner, claim in claims.items()}
@@ -196,3 +198,4 @@ prox = _builder("prox")
 lmo = _builder("lmo")
 operator = _builder("operator")
 problem = _builder("problem")
+step = _builder("step")

@@ -20,7 +20,8 @@ from proxkit.validate import as_array
 def prepared(problem: Problem) -> Iterator[Problem]:
     """The problem with a stateful stand-in for each term that needs one, for one run."""
     if not isinstance(problem, Problem):
-        raise InputError(f"problem must be a Problem, not a {type(problem).__name__}.")
+        advice = "Build one from its terms, as in pk.Problem(loss, penalty)."
+        raise InputError(f"problem must be a Problem, not a {type(problem).__name__}. {advice}")
     if not any(supports(term, Prepares) for term in problem.terms):
         yield problem
         return
@@ -68,6 +69,8 @@ def cold_start(problem: Problem, origin: Array) -> Array:
                 x = _checked_array(term, "lmo", term.lmo(0 * origin), origin)
             elif supports(term, Prox) and not _is_in_domain(term, x):
                 x = _checked_array(term, "prox", term.prox(copy(x), 1.0), origin)
+            else:
+                continue
         x = copy(like(x, origin))  # a plugin may reuse the array that it returned
     return x
 
@@ -127,6 +130,9 @@ def _blaming(term: Any, x: Array) -> Iterator[None]:
         raise InputError(
             f"{describe(term)} fails on a variable of shape {shape}: {error}"
         ) from error
+    except TypeError as error:
+        advice = "`pk.check` tests a term's methods."
+        raise PluginError(f"{describe(term)} fails at the start: {error}. {advice}") from error
 
 
 def _checked_value(term: Any, value: Any) -> Any:

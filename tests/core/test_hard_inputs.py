@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -211,3 +212,86 @@ def test_a_solved_problem_pickles_and_solves_alike(algorithm):
     again = pk.solve(pickle.loads(pickle.dumps(problem)), algorithm)
     assert np.array_equal(first.x, again.x)
     assert pickle.loads(pickle.dumps(first)).value == first.value
+
+
+LOPSIDED, FAR = H * [1e-3, 1e6], np.array([3e3, -1e-6])
+
+
+class Squares:
+    """A loss that gives neither its curvature nor its conjugate."""
+
+    def value(self, z):
+        return z @ z / 8
+
+    def gradient(self, z):
+        return z / 4
+
+
+def in_other_units(size):
+    """Σ (unitᵢ·xᵢ − 1)² / 2, with one unit far below the rest."""
+    units = np.r_[np.geomspace(1e5, 1e6, size - 1), 1e-4]
+    value, gradient = lambda x: np.sum((units * x - 1) ** 2) / 2, lambda x: units * (units * x - 1)
+    return pk.Problem(pk.objective("function", value, gradient), shape=size), 1 / units
+
+
+FIT = pk.objective("least_squares", LOPSIDED, Y0)
+BADLY_SCALED = {
+    "two fits": (pk.Problem(FIT, pk.objective("huber", LOPSIDED, Y0, 9.0)), FAR),
+    "two fits and l1": (pk.Problem(FIT, FIT, pk.prox("l1", 2e-4)), [2900, -1e-6]),
+    "two fits and mcp": (pk.Problem(FIT, FIT, pk.prox("mcp", 1e-9)), FAR),
+    "a quadratic": (
+        pk.Problem(pk.objective("quadratic", np.diag([1e-6, 1e12]), [-3e-3, 1e6])),
+        FAR,
+    ),
+    "a plain loss": (pk.Problem(pk.compose(Squares(), LOPSIDED, -Y0)), FAR),
+    "matrix-free": (pk.Problem(pk.compose(Squares(), aslinearoperator(LOPSIDED), -Y0)), FAR),
+    "a black box": in_other_units(200),
+}
+
+
+@pytest.mark.filterwarnings("ignore::proxkit.ConvergenceWarning")
+@pytest.mark.parametrize("algorithm", ["auto", "fista", "admm"])
+@pytest.mark.parametrize("name", BADLY_SCALED)
+def test_an_entry_in_small_units_is_right_or_unconverged(name, algorithm):
+    problem, solution = BADLY_SCALED[name]
+    result = pk.solve(problem, algorithm, max_iter=10 if algorithm == "admm" else 300)
+    assert not result.converged or result.x == pytest.approx(solution, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", BADLY_SCALED)
+def test_a_badly_scaled_solution_is_certified(name):
+    problem, solution = BADLY_SCALED[name]
+    assert pk.solve(problem, "fista", x0=solution, max_iter=0).converged
+
+
+@pytest.mark.parametrize(
+    ("slip", "advice"),
+    [
+        (lambda: pk.solve(FIT), r"pk\.Problem\(loss"),
+        (lambda: pk.Problem([FIT, FIT]), r"Problem\(\*terms"),
+        (lambda: pk.Problem(pk.Problem(FIT), FIT), r"\*problem\.terms"),
+        (lambda: pk.objective("l1", 0.1), "of the kind prox"),
+        (lambda: pk.solve(pk.Problem(FIT, SimpleNamespace(value=sum, prox=abs))), "pk.check"),
+        (lambda: pk.compare(pk.Problem(FIT), ["fista", "admm"], step=0.1), "For admm"),
+    ],
+)
+def test_a_common_slip_gets_advice(slip, advice):
+    with pytest.raises(pk.ProxkitError, match=advice):
+        slip()
+
+
+def test_a_problem_is_valued_at_a_list():
+    assert pk.problem("lasso", H, Y0, 0.5).value([2.5, -0.5]) == 1.75
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_single_precision_meets_its_own_tolerance_on_a_residual(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((40, 7)) * 10 ** rng.uniform(-1, 1, 7), rng.standard_normal(40)
+
+    def solution(X):
+        fits = pk.objective("huber", X, y, 0.3), pk.objective("least_squares", X[:9], y[:9])
+        return pk.solve(pk.Problem(*fits, pk.prox("berhu", 0.1)))
+
+    single = solution(X.astype(np.float32))
+    assert single.converged and single.x == pytest.approx(solution(X).x, abs=2e-3)

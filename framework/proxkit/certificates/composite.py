@@ -9,7 +9,6 @@ from proxkit.certificates.gap import DualityGap, has_gap
 from proxkit.certificates.reference import Reference
 from proxkit.certificates.residual import FixedPointResidual
 from proxkit.model import Problem
-from proxkit.protocols import is_convex
 from proxkit.state import Start, State
 from proxkit.terms.evaluation import Evaluation, reuse
 
@@ -48,10 +47,10 @@ class CompositeCertifier:
                 scale = gained + gap if 0 < gained < math.inf else gap
                 return Assessment(value, gap_certificate(relative(gap, scale)), dual=dual)
         residual = self._residual(at, state.step, tol)
-        if residual <= tol and is_convex(self._penalty):
+        if residual <= tol:
             gained = self._null_value - value
             if gained > math.sqrt(epsilon(at.x)) * abs(value):
-                residual = max(residual, self._residual.still_to_gain(at, gained))
+                residual = max(residual, self._residual.still_to_gain(at, value, gained, tol))
         return Assessment(value, Certificate("fixed-point residual", residual))
 
     def _value_at(self, at: Evaluation) -> float:

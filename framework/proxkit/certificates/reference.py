@@ -32,9 +32,10 @@ class Reference:
 
     def __init__(self, problem: Problem, start: Start, free: Array) -> None:
         self.free = free
-        first = start.evaluation
-        x = cold_start(problem, namespace(start.x).zeros_like(start.x))
-        self.cold = first if namespace(x).all(x == start.x) else first.at(x)
+        self.cold = first = start.evaluation
+        if not start.cold:
+            x = cold_start(problem, namespace(start.x).zeros_like(start.x))
+            self.cold = first if namespace(x).all(x == start.x) else first.at(x)
 
     @staticmethod
     def shared(problem: Problem, start: Start) -> "Reference":

@@ -1,11 +1,12 @@
 """The fixed-point residual of a proximal gradient step, which shows stationarity."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, dot, epsilon, largest, namespace, to_numpy
+from proxkit.arrays import Array, dot, epsilon, largest, like, namespace, to_numpy
 from proxkit.certificates.base import relative
 from proxkit.certificates.reference import Reference
 from proxkit.protocols import is_convex
@@ -15,6 +16,8 @@ from proxkit.terms.fit import FitEvaluation
 
 # The columns sampled, by steepest gradient, to size a step or a scale.
 _SAMPLE = 16
+# The entries that are moved singly, where no column lengths are known.
+_PROBES = 4
 
 
 class FixedPointResidual:
@@ -70,7 +73,7 @@ class FixedPointResidual:
         scale = largest(self._scales)
         if scale == 0:
             return relative(largest(self._moves(at, step)) + largest(at.gradient), scale)
-        errors = self._errors(at, step)
+        errors = self._errors(at, step, tol)
         residual = relative(largest(errors), scale)
         if not is_stored_fit(at.term):
             return residual
@@ -81,23 +84,53 @@ class FixedPointResidual:
         # A short column has a small gradient however wrong its coefficient is.
         return relative(self._per_length(errors, entries), self._per_length(scales, _top(scales)))
 
-    def _errors(self, at: Evaluation, step: float) -> Array:
+    def _errors(self, at: Evaluation, step: float, tol: float) -> Array:
         """Each entry's residual, including any gradient too small to have moved it."""
         moves, longer = abs(self._moves(at, step)), largest(at.x) / largest(self._scales)
-        if is_convex(self._penalty) and 1e3 * step < longer < np.inf:
+        # Beyond this ratio of the steps, what the shorter cannot see would be a share of `tol`.
+        ratio = min(1e3, (tol or 1.0) / (1e3 * epsilon(at.x)))
+        if is_convex(self._penalty) and ratio * step < longer < np.inf:
             # A convex prox has the same fixed points at a step long enough to register.
             far = abs(self._moves(at, longer)) + _unseen(at, longer)
             return namespace(moves).maximum(moves, far)
         return moves + _unseen(at, step)
 
-    def still_to_gain(self, at: Evaluation, gained: float) -> float:
-        """The first-order gain from going as far again, as a squared share of the gain so far.
-
-        On an unbounded problem the gradient may fade, but this does not.
-        """
+    def still_to_gain(self, at: Evaluation, value: float, gained: float, tol: float) -> float:
+        """What a small residual can hide, as a share of the gain so far."""
         if largest(self._scales) == 0:
             return 0.0
-        return (float(dot(self._errors(at, self._step), abs(at.x - self._anchor.x))) / gained) ** 2
+        share = 0.0
+        if is_convex(self._penalty):
+            # The first-order gain from going as far again: a gradient may fade, but this does not.
+            errors = self._errors(at, self._step, tol)
+            share = (float(dot(errors, abs(at.x - self._anchor.x))) / gained) ** 2
+        if share > tol or is_stored_fit(at.term):
+            return share
+        least = max(tol * gained, 1e3 * epsilon(at.x) * (abs(value) + gained))
+        gain = self._gain_in_one_entry(at, value, least, tol)
+        return max(share, relative(gain, gained + gain))
+
+    def _gain_in_one_entry(self, at: Evaluation, value: float, least: float, tol: float) -> float:
+        """What moving one entry would gain, if a trial shows that to exceed `least`; else zero.
+
+        An entry in small units has a small residual however wrong it is. It shows in that its
+        residual is still about what it was at the anchor.
+        """
+        moves = self._moves(at, self._step)
+        if not namespace(moves).any(abs(moves) > math.sqrt(tol) * self._scales):
+            return 0.0
+        moves, scales = to_numpy(moves).reshape(-1), to_numpy(self._scales).reshape(-1)
+        entries = np.flatnonzero(np.abs(moves) > math.sqrt(tol) * scales)
+        changes = np.abs(np.log(np.abs(moves[entries]) / (scales[entries] + 1e-300)))
+        promised = 4 * least  # by the slope alone
+        for entry in entries[np.argsort(changes)[:_PROBES]]:
+            shift = np.zeros(at.x.shape)
+            shift.flat[entry] = -promised / float(moves[entry])
+            trial = at.at(at.x + like(shift, at.x))
+            fall = value - float(trial.value) - float(self._penalty.value(trial.x))
+            if least < fall < 2 * promised:  # a larger fall is into another basin
+                return promised**2 / (4 * max(promised - fall, tol * least))  # a parabola's depth
+        return 0.0
 
     def _per_length(self, values: Array, entries: Array) -> float:
         lengths = self._reference.column_norms(entries)
