@@ -26,7 +26,7 @@ _SECTIONS = {
     "lmo": ("LMO", "`pk.lmo(name, ...)`"),
     "operator": ("Operators", "`pk.operator(name, ...)`, for `pk.compose`"),
     "algorithm": ("Algorithms", "`pk.solve(problem, name, ...)`"),
-    "step": ("Step rules", "`pk.solve(problem, algorithm, step=name)`"),
+    "step": ("Step rules", "`pk.solve(problem, algorithm, step=name)`, or `pk.step(name, ...)`"),
     "problem": ("Problems", "`pk.problem(name, ...)`"),
 }
 _KINDS_WITH_CAPABILITIES = ("objective", "prox", "lmo", "operator")

@@ -203,6 +203,7 @@ WRONG = {
     "yields nothing": (algorithm(iterate=lambda problem, start: iter([])), "solves"),
     "accepts too much": (algorithm(suitability=lambda p: pk.Suitability(1, "")), "in a box"),
     "accepts nothing": (algorithm(suitability=lambda p: pk.Suitability(0, "")), "accepts one"),
+    "scores above its top": (algorithm(top_score=5), "top_score"),
     "suitability is a bool": (algorithm(suitability=lambda p: True), "suitability"),
     "a class": (Descent, "protocol"),
     "a number": (3, "protocol"),

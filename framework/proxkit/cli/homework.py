@@ -120,6 +120,8 @@ def grade(name: str, folder: Path, out: Path | None, **options: Any) -> None:
             Grader.of(*settings), folders or [folder.resolve()], table, options["feedback"]
         )
         return
+    if options["feedback"] is not None:
+        raise click.UsageError("--feedback is for a class, and DIR is one submission. Use --out.")
     out = out or Path("results.json")
     with _recording_faults(out):
         result = Grader.of(*settings).grade(folder)

@@ -31,7 +31,7 @@ class AlgorithmLaws:
 
     def __init__(self, algorithm: Any) -> None:
         self._algorithm = algorithm
-        self._accepted = False
+        self._best = 0.0  # its highest score so far
 
     def __iter__(self) -> Iterator[Law]:
         for name, build in EXERCISES.items():
@@ -43,18 +43,20 @@ class AlgorithmLaws:
                 rule = "suitability answers for any problem"
                 yield Law(rule, functools.partial(self._answers, name, problem))
                 continue
-            self._accepted = True
             test = functools.partial(solves, self._algorithm, name, problem, solution)
             yield Law(f"it solves {name}", test)
             if supports(self._algorithm, SolvesGrids) and any(map(has_lam, problem.terms)):
                 test = functools.partial(surveys_truly, self._algorithm, name, problem)
                 yield Law("iterate_grid certifies only solutions", test)
         yield Law("it accepts one of the test problems", self._accepted_any)
+        if hasattr(self._algorithm, "top_score"):
+            yield Law("no score exceeds top_score", self._within_top_score)
 
     def _accepts(self, problem: Problem) -> bool:
         verdict = self._algorithm.suitability(problem)
         if not isinstance(verdict, Suitability) or not 0 <= verdict.score < math.inf:
             raise TypeError(f"it returned {verdict!r}")
+        self._best = max(self._best, verdict.score)
         return verdict.score > 0
 
     def _answers(self, name: str, problem: Problem) -> None:
@@ -65,8 +67,13 @@ class AlgorithmLaws:
             observed = f"{type(error).__name__}: {error}"
             raise Violation(observed, cause, case={"problem": name}) from None
 
+    def _within_top_score(self) -> None:
+        if self._best > (top := self._algorithm.top_score):
+            cause = "`auto` would pass it over unasked. Raise `top_score`, or leave it out."
+            raise Violation(f"it scores {self._best:g}, above {top:g}", cause)
+
     def _accepted_any(self) -> None:
-        if not self._accepted:
+        if self._best == 0:
             cause = "Its `suitability` is too strict, or it needs tests of its own."
             raise Violation(f"it declines each of: {', '.join(EXERCISES)}", cause)
 

@@ -4,7 +4,6 @@ import numpy as np
 
 import proxkit as pk
 from proxkit.course import Claim, Findings, Lab, experiment, panels
-from proxkit_plugins.steps.diminishing import Diminishing
 from proxkit_problems.homeworks.common import (
     above_plane,
     around,
@@ -51,7 +50,7 @@ def method(lab: Lab) -> Findings:
     fixed, tuned, ks = 0.01, R / (G * np.sqrt(count)), np.arange(1, count + 1)
     rules = {
         "$t = 0.01$": fixed,
-        r"$t_i = 0.1/\sqrt{i}$": Diminishing(0.1),
+        r"$t_i = 0.1/\sqrt{i}$": pk.step("diminishing", 0.1),
         r"$t = R/(G\sqrt{k})$": tuned,
     }
     caption = "The best error so far (dark), each iterate's error (pale), and the bound (dashed)."
