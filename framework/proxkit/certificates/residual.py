@@ -1,14 +1,14 @@
 """The fixed-point residual of a proximal gradient step, which shows stationarity."""
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, dot, epsilon, largest, like, namespace, to_numpy
+from proxkit.arrays import Array, dot, epsilon, largest, namespace, to_numpy
 from proxkit.certificates.base import relative
 from proxkit.certificates.reference import Reference
+from proxkit.certificates.small_units import hidden_gain
 from proxkit.protocols import is_convex
 from proxkit.terms.compose import is_stored_fit
 from proxkit.terms.evaluation import Evaluation
@@ -16,8 +16,6 @@ from proxkit.terms.fit import FitEvaluation
 
 # The columns sampled, by steepest gradient, to size a step or a scale.
 _SAMPLE = 16
-# The entries that are moved singly, where no column lengths are known.
-_PROBES = 4
 
 
 class FixedPointResidual:
@@ -106,31 +104,13 @@ class FixedPointResidual:
             share = (float(dot(errors, abs(at.x - self._anchor.x))) / gained) ** 2
         if share > tol or is_stored_fit(at.term):
             return share
-        least = max(tol * gained, 1e3 * epsilon(at.x) * (abs(value) + gained))
-        gain = self._gain_in_one_entry(at, value, least, tol)
-        return max(share, relative(gain, gained + gain))
 
-    def _gain_in_one_entry(self, at: Evaluation, value: float, least: float, tol: float) -> float:
-        """What moving one entry would gain, if a trial shows that to exceed `least`; else zero.
+        def fall(shift: Array) -> float:
+            trial = at.at(at.x + shift)
+            return value - float(trial.value) - float(self._penalty.value(trial.x))
 
-        An entry in small units has a small residual however wrong it is. It shows in that its
-        residual is still about what it was at the anchor.
-        """
         moves = self._moves(at, self._step)
-        if not namespace(moves).any(abs(moves) > math.sqrt(tol) * self._scales):
-            return 0.0
-        moves, scales = to_numpy(moves).reshape(-1), to_numpy(self._scales).reshape(-1)
-        entries = np.flatnonzero(np.abs(moves) > math.sqrt(tol) * scales)
-        changes = np.abs(np.log(np.abs(moves[entries]) / (scales[entries] + 1e-300)))
-        promised = 4 * least  # by the slope alone
-        for entry in entries[np.argsort(changes)[:_PROBES]]:
-            shift = np.zeros(at.x.shape)
-            shift.flat[entry] = -promised / float(moves[entry])
-            trial = at.at(at.x + like(shift, at.x))
-            fall = value - float(trial.value) - float(self._penalty.value(trial.x))
-            if least < fall < 2 * promised:  # a larger fall is into another basin
-                return promised**2 / (4 * max(promised - fall, tol * least))  # a parabola's depth
-        return 0.0
+        return max(share, hidden_gain(moves, self._scales, fall, value, gained, tol))
 
     def _per_length(self, values: Array, entries: Array) -> float:
         lengths = self._reference.column_norms(entries)
