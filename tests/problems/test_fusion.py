@@ -64,3 +64,15 @@ def test_the_compiled_method_agrees_with_admm(arguments):
     result = pk.solve(problem)
     assert (result.algorithm, result.x.dtype) == ("fusion_admm", arguments[1].dtype)
     assert result.value == pytest.approx(pk.solve(problem, "admm").value, rel=10 * result.tol)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_total_variation_with_an_l1_fit(order):
+    Y, X = NOISE[:7, :9], cp.Variable((7, 9))
+    down = cp.vstack([cp.diff(X, axis=0), np.zeros((1, 9))])
+    across = cp.hstack([cp.diff(X, axis=1), np.zeros((7, 1))])
+    lengths = cp.norm(cp.vstack([cp.vec(down, "C"), cp.vec(across, "C")]), axis=0)
+    variation = pk.compose(pk.prox("group_l2", 0.4), pk.operator("grid_gradient", Y.shape))
+    result = pk.solve(pk.Problem(*[pk.compose(pk.prox("l1", 1.0), None, -Y), variation][::order]))
+    assert result.algorithm == "fusion_admm"
+    assert_optimal(result, conic_minimum(cp.sum(cp.abs(X - Y)) + 0.4 * cp.sum(lengths)))

@@ -35,7 +35,7 @@ def shrunk(matrix: Array, function: Function) -> Array | None:
     energy = float(np.vdot(entries, entries))
     if not 1e-200 < energy < 1e200:
         return None
-    if columns >= _LARGE and rows < 2 * columns and _is_steep(tall, energy, function):
+    if rows < 2 * columns and _is_steep(tall, energy, function):
         return None
     values, vectors_of, doubtful = _decomposed(tall, function, 0.0)
     images, top, vectors = function(values), values.item(-1), None
@@ -76,14 +76,23 @@ def _decomposed(tall: Array, function: Function, negligible: float) -> tuple[Arr
 
 
 def _is_steep(tall: Array, energy: float, function: Function) -> bool:
-    """A guess, by power iteration, that a few values dwarf the rest and the rest still count."""
+    """A guess that a few values dwarf the rest and the rest still count.
+
+    A small matrix is taken to have such values, since looking costs too much beside its SVD.
+    """
     columns = tall.shape[1]
-    vector, square = np.cos(np.arange(columns) ** 2.0), 1.0
+    share = _leading_share(tall, energy) if columns >= _LARGE else 0.25
+    if columns >= _LARGE and share * columns < 16:
+        return False
+    top = math.sqrt(share * energy)
+    guess = np.full(columns, _TRUSTED * top)
+    guess[-1] = top
+    return bool(function(guess)[0])
+
+
+def _leading_share(tall: Array, energy: float) -> float:
+    """About the largest squared singular value over their sum, by power iteration."""
+    vector = np.cos(np.arange(tall.shape[1]) ** 2.0)
     for _ in range(3):
         vector = tall.dot(vector / math.sqrt(vector.dot(vector) or 1.0)).dot(tall) / energy
-        square = math.sqrt(vector.dot(vector))
-    if square * columns < 16:
-        return False
-    guess = np.full(columns, _TRUSTED)
-    guess[-1] = 1.0
-    return bool(function(math.sqrt(square * energy) * guess)[0])
+    return math.sqrt(vector.dot(vector))

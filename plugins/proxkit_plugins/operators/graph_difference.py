@@ -21,6 +21,8 @@ _INVERTED_NODES = 400
 _DENSE_SHARE = 0.05
 # Up to this many columns are multiplied one at a time and stored so: short rows make slow loops.
 _NARROW = 4
+# Unless the matrix has so few entries that the calls would cost more than the loops.
+_FEW_ENTRIES = 3000
 
 
 def _as_edges(name: str, value: Any) -> Array:
@@ -147,7 +149,7 @@ def _by_columns(multiply: Solver, x: Array) -> Array:
 
 def _times(matrix: Any, x: Array) -> Array:
     def multiply(columns: Array) -> Array:
-        if 1 < columns.shape[1] <= _NARROW:
+        if 1 < columns.shape[1] <= _NARROW and matrix.nnz > _FEW_ENTRIES:
             return np.array([matrix @ column for column in columns.T]).T
         return matrix @ columns
 

@@ -1,5 +1,6 @@
 """The forward-difference gradient of an image, or of an array of any rank."""
 
+import functools
 import math
 
 import attrs
@@ -10,6 +11,9 @@ from proxkit.linear.solve import Solver
 from proxkit.validate import as_shape, checked
 from proxkit_plugins.operators.base import NamedOperator, along, as_coefficients
 from proxkit_plugins.operators.difference import add_difference_adjoint, path_eigenvalue
+
+# Up to this side, products with the transform's matrix are quicker than a fast transform.
+_MULTIPLIED_SIDE = 96
 
 
 @attrs.frozen
@@ -55,11 +59,13 @@ class GridGradient(NamedOperator):
 
     def normal_solver(self, shift: float, weight: float) -> Solver:
         """By the cosine transform, which makes the grid's Laplacian diagonal."""
-        from scipy.fft import dctn, idctn
-
         shift, weight = as_coefficients(shift, weight)
         per_axis = (path_eigenvalue(np.arange(length), length) for length in self.shape)
         gains = 1 / (shift + weight * sum(np.ix_(*per_axis)))
+        if len(self.shape) == 2 and max(self.shape) <= _MULTIPLIED_SIDE:
+            down, across = map(_cosines, self.shape)
+            return lambda b: like(down.T @ (down @ to_numpy(b) @ across.T * gains) @ across, b)
+        from scipy.fft import dctn, idctn
 
         def solve(b: Array) -> Array:
             spectrum = dctn(to_numpy(b))
@@ -67,3 +73,11 @@ class GridGradient(NamedOperator):
             return like(idctn(spectrum, overwrite_x=True), b)
 
         return solve
+
+
+@functools.lru_cache(maxsize=4)
+def _cosines(length: int) -> Array:
+    """The orthogonal matrix of the cosine transform."""
+    angles = np.outer(np.arange(length), 2 * np.arange(length) + 1) % (4 * length)
+    waves = np.cos(np.pi / (2 * length) * angles)
+    return waves / np.linalg.norm(waves, axis=1, keepdims=True)

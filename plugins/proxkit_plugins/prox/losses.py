@@ -81,6 +81,9 @@ class Hinge(Ramps):
         slope, y, _ = self._parameters
         return Kinks(slope * (1 + y) / 2, slope * (1 - y) / 2)
 
+    def corners(self) -> tuple[Kinks, Array | float]:
+        return self.sides(), self._parameters[1]
+
     def beyond(self, x: Array) -> Array:
         return x - self.beside(x)[1]
 

@@ -7,4 +7,6 @@ PLACES: dict[str, str] = {
     "primal_dual": "primal_dual:PrimalDual",
     "covariance_descent": "covariance_descent:CovarianceDescent",
     "fusion_admm": "fusion_admm:FusionAdmm",
+    "interior_point": "interior_point:InteriorPoint",
+    "dual_coordinate": "dual_coordinate:DualCoordinate",
 }

@@ -12,12 +12,12 @@ from proxkit.certificates.splitting_view import Scales, Splitting
 from proxkit.model import Problem
 from proxkit.protocols import is_convex
 from proxkit.state import Start, State, Suitability, unsuited
-from proxkit.terms.separable import is_entrywise, separates
+from proxkit.terms.separable import is_entrywise
 from proxkit.validate import as_flag, as_positive, checked
-from proxkit_plugins.algorithms.splitting.anderson import Anderson
+from proxkit_plugins.algorithms.splitting.anderson import Anderson, is_worth_mixing
+from proxkit_plugins.algorithms.splitting.balance import Stiffening
 from proxkit_plugins.algorithms.splitting.common import (
     Reporter,
-    Stiffening,
     as_relaxation,
     first_rho,
     total,
@@ -28,8 +28,6 @@ from proxkit_plugins.algorithms.splitting.common import (
 if TYPE_CHECKING:
     from proxkit_plugins.algorithms.splitting.x_update import Plan
 
-# Beyond this many split entries, mixing them costs more than cheap proxes do.
-_MIXED_ENTRIES = 30_000
 # Unless every prox is entrywise, a Newton step takes hundreds of prox calls.
 _POLISHED_UNKNOWNS = 5000
 
@@ -52,6 +50,7 @@ class Admm:
     anderson: bool | None = checked(as_flag, None)
     polish: bool | None = checked(as_flag, None)
 
+    top_score = 55
     max_iter = 20_000
 
     def suitability(self, problem: Problem) -> Suitability:
@@ -90,8 +89,7 @@ class Admm:
         images = zs = [block.forward(x) for block in blocks]
         rhos = self._first_rhos(plan, scales, start)
         us = [dual / rho for dual, rho in zip(_first_duals(plan, start, zs), rhos, strict=True)]
-        light = sum(math.prod(z.shape) for z in zs) <= _MIXED_ENTRIES
-        mixes = self._wants(self.anderson, light or not all(separates(b.term) for b in blocks))
+        mixes = self._wants(self.anderson, is_worth_mixing(splitting, zs))
         alpha = self.relaxation or (1.0 if self.rho or not convex else 1.8)
         balance = Stiffening(rhos, [is_convex(b.term) for b in blocks])
         update, anderson, vs = plan.update(rhos, start, scales), Anderson(rhos), None

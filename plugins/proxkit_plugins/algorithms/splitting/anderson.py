@@ -6,10 +6,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from proxkit.arrays import Array, epsilon, flatten, like, namespace, norm, to_numpy, zeros
+from proxkit.certificates.splitting_view import Splitting
+from proxkit.terms.separable import separates
 
 _MEMORY = 12
 # An extrapolation may reach this many plain steps ahead; further is a fit to round-off.
 _REACH = 1e4
+# Beyond this many entries, mixing them costs more than it saves in cheap iterations.
+_MIXED_ENTRIES = 6000
+
+
+def is_worth_mixing(splitting: Splitting, parts: Sequence[Array]) -> bool:
+    """Whether these arrays are small, or an iteration is much more than a pass over them."""
+    entries = sum(math.prod(part.shape) for part in parts)
+    if entries <= _MIXED_ENTRIES or not all(separates(b.term) for b in splitting.nonsmooth):
+        return True
+    blocks = (*splitting.smooth, *splitting.nonsmooth)
+    return sum(getattr(block.operator, "stored", 0) for block in blocks) > 10 * entries
 
 
 class Anderson:

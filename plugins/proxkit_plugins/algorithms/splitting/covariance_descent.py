@@ -30,6 +30,7 @@ class CovarianceDescent:
     iteration is a sweep over the columns, and needs no factorisation.
     """
 
+    top_score = 90
     max_iter = 5000
     host_only = True
 

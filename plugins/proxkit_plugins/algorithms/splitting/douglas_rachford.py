@@ -11,8 +11,8 @@ from proxkit.state import Start, State, Suitability, unsuited
 from proxkit.terms.blocks import Block
 from proxkit.validate import as_flag, as_positive, checked
 from proxkit_plugins.algorithms.splitting.anderson import Anderson
+from proxkit_plugins.algorithms.splitting.balance import Balance
 from proxkit_plugins.algorithms.splitting.common import (
-    Balance,
     Reporter,
     as_relaxation,
     behind_a_map,
@@ -34,6 +34,8 @@ class DouglasRachford:
     step: float | None = checked(as_positive, None)
     relaxation: float | None = checked(as_relaxation, None)
     anderson: bool | None = checked(as_flag, None)
+
+    top_score = 10
 
     def suitability(self, problem: Problem) -> Suitability:
         splitting = Splitting.of(problem)

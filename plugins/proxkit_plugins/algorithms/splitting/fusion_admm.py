@@ -1,151 +1,124 @@
-"""ADMM compiled for denoising and clustering: a squared distance plus lengths of differences."""
+"""ADMM for denoising and clustering: a fit to a point, plus lengths of differences."""
 
-import math
+import itertools
 from collections.abc import Iterator
-from typing import Any, Protocol
 
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, like, to_numpy
-from proxkit.certificates.splitting_view import Splitting
-from proxkit.compiled import kernel
+from proxkit.arrays import Array, to_numpy, zeros
+from proxkit.certificates.splitting_view import Scales, Splitting
 from proxkit.linear.base import SolvesNormal
 from proxkit.model import Problem
-from proxkit.protocols import supports
+from proxkit.protocols import Prox, supports
 from proxkit.state import Start, State, Suitability, unsuited
-from proxkit_plugins.algorithms.splitting.common import Balance, is_quadratic, warm_duals
+from proxkit.terms.blocks import Block
+from proxkit_plugins.algorithms.splitting.balance import Balance
+from proxkit_plugins.algorithms.splitting.common import first_rho, is_quadratic, warm_duals
+from proxkit_plugins.algorithms.splitting.row_copies import HasRowSlopes, RowCopies
 
 _RELAXATION = 1.8
 _SWEEPS = 8
-# With fewer rows than this, `admm` is done before a compiler would have loaded.
-_FEWEST_ROWS = 5000
-# The rows of one pass over the columns, which stay in the cache for the second pass.
-_BAND = 512
-
-
-class HasRowSlopes(Protocol):
-    """The term Σ slopeᵢ · ‖rowᵢ‖₂."""
-
-    @property
-    def row_slopes(self) -> Array:
-        """A NumPy vector with a slope for each row, or one for all."""
-
-
-class ScalesRows(Protocol):
-    def scaled_rows(self, factors: Array) -> Any:
-        """The operator diag(factors) · A."""
 
 
 @attrs.frozen
 class FusionAdmm:
-    """`admm` for (c/2)‖x − y‖² + Σ slopeᵢ‖(A x)ᵢ‖₂, with each row's ρ in proportion to its slope.
+    """`admm` for f(x) + Σ slopeᵢ‖(A x)ᵢ‖₂, with each row's ρ in proportion to its slope.
 
-    An iteration is eight over-relaxed ADMM steps, each a solve and one pass over the rows.
+    f is (c/2)‖x − y‖², or a convex term with a prox, which gets a copy of x. An iteration is eight
+    over-relaxed ADMM steps, each a solve and one pass over the rows.
     """
 
+    top_score = 80
     max_iter = 5000
     host_only = True
 
     def suitability(self, problem: Problem) -> Suitability:
-        splitting = Splitting.of(problem)
-        if len(splitting.smooth_terms) != 1 or len(splitting.nonsmooth) != 1:
-            return unsuited("it takes a squared distance and one norm of differences")
-        (fit,), (norms,) = splitting.smooth, splitting.nonsmooth
+        blocks = _blocks(problem)
+        if blocks is None:
+            return unsuited("it takes a term on x itself and one norm of differences")
+        fit, norms = blocks
         solvable = supports(norms.operator, SolvesNormal) and norms.offset is None
         if not (solvable and supports(norms.term, HasRowSlopes)):
             return unsuited(f"{norms.name} is not a sum of row lengths under a map with a solver")
-        if fit.operator is not None or not is_quadratic(fit) or problem.shape is None:
+        if problem.smooth_terms and not _curvature(fit, problem):
             return unsuited(f"{fit.name} is not a squared distance to a point")
-        curvature = to_numpy(fit.term.curvature(like(np.zeros(problem.shape), _like(problem))))
-        if not 0 < curvature.min() == curvature.max():
-            return unsuited(f"{fit.name} does not bend alike in every entry")
-        pays = norms.operator.output_shape[0] >= _FEWEST_ROWS
+        if not (problem.smooth_terms or (supports(fit.term, Prox) and problem.convex)):
+            return unsuited(f"{fit.name} is not a convex term with a prox")
         reason = f"a linear solve with {fit.name} for x, and a compiled prox for {norms.name}"
-        return Suitability(80 if pays else 10, reason)
+        return Suitability(80, reason)
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
-        splitting = Splitting.of(problem)
-        (fit,), (norms,) = splitting.smooth, splitting.nonsmooth
-        operator, x = norms.operator, to_numpy(start.x)
-        c = float(to_numpy(fit.term.curvature(fit.forward(start.x))).flat[0])
-        centre = x - to_numpy(fit.term.gradient(fit.forward(start.x))) / c
-        image = operator.apply(x)
-        slopes = np.broadcast_to(norms.term.row_slopes, len(image))
-        shares, weighted = _shares(slopes, operator)
-        roots = np.sqrt(shares).astype(x.dtype)
-        rho = getattr(start.previous, "fusion_rho", None) or c * _first_rho(image, roots, slopes)
-        (dual,) = warm_duals(start, [like(image, start.x)])
-        # Each row is z + u, of which the share `kept` is the split z. Columns are contiguous.
-        v = _planes(image) + _planes(to_numpy(dual)) / (rho * shares).astype(x.dtype)
-        kept, pull, balance = np.ones(len(image), x.dtype), np.empty_like(v), Balance([rho], 1)
-        solve, alpha = weighted.normal_solver(1.0, rho / c), 0.0
+        blocks, x = _blocks(problem), start.x
+        assert blocks is not None
+        (fit, norms), rows = blocks, RowCopies(blocks[1], x)
+        # States list the copies in the order of the terms, and this method lists the rows first.
+        order = slice(None, None, -1 if Splitting.of(problem).nonsmooth[0].direct else 1)
+        if c := _curvature(fit, problem):
+            copy, centre = None, x - fit.term.gradient(fit.forward(x)) / c
+            rhos, splits = [c * rows.first_rho()], [rows.point]
+        else:
+            copy, scales = _Copy(fit), Scales.shared(problem, start)
+            rhos, splits = [rows.first_rho(), first_rho(scales)], [rows.point, fit.forward(x)]
+        rhos = getattr(start.previous, "fusion_rhos", rhos)
+        duals = warm_duals(start, [norms.forward(x), *splits[1:]][order])[order]
+        duals[0], balance = rows.scaled_dual(duals[0]), Balance(rhos, 1, lean=1.5 if c else 0.5)
         while True:
-            reach, weights = slopes / (rho * shares), rho / c * shares
-            for _ in range(_SWEEPS):
-                _step(v, kept, _planes(image), alpha, reach, weights, pull, steps=_SWEEPS * v.size)
-                residual = operator.adjoint(pull.T.reshape(image.shape))
-                x, alpha = x + solve(residual + (centre - x)), _RELAXATION
-                image = operator.apply(x)
-            z, dual = v * kept, v * ((1 - kept) * rho * shares).astype(x.dtype, copy=False)
-            x_shown, split, shown = (like(a, start.x) for a in (x, z.T, dual.T))
-            splits, duals = (_shaped(split, image),), (_shaped(shown, image),)
-            yield State(x_shown, None, None, splits, duals, {"fusion_rho": rho})
-            if balance.is_due() and (rhos := balance.revised([rho], [z * roots], [dual / roots])):
-                (rho,) = rhos
-                v, alpha = z + dual / (rho * shares).astype(x.dtype), 0.0
-                solve = weighted.normal_solver(1.0, rho / c)
+            rows.restart(splits[0], duals[0], rhos[0])
+            if copy:
+                copy.restart(splits[1], duals[1], rhos[1])
+            weight = rhos[0] / (c or rhos[1])
+            solve = rows.weighted.normal_solver(1.0, weight)
+            for sweep in itertools.count():
+                alpha = _RELAXATION if sweep else 0.0
+                pull = weight * rows.pull(x, alpha) + (copy.pull(x, alpha) if copy else centre - x)
+                if sweep and sweep % _SWEEPS == 0:
+                    pairs = [rows.pair(), copy.pair()] if copy else [rows.pair()]
+                    splits, duals = map(list, zip(*pairs, strict=True))
+                    shown = zip(*[rows.unscaled(*pairs[0]), *pairs[1:]][order], strict=True)
+                    point = fit.backward(splits[1]) if copy else x
+                    yield State(point, None, None, next(shown), next(shown), {"fusion_rhos": rhos})
+                    if balance.is_due() and (revised := balance.revised(rhos, splits, duals)):
+                        rhos = revised
+                        break
+                x = x + solve(pull)
 
 
-def _like(problem: Problem) -> Array:
-    return np.zeros(0) if problem.template is None else problem.template
+class _Copy:
+    """ADMM's copy z of x + offset for a term with a prox. `point` is z + u."""
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+
+    def restart(self, split: Array, dual: Array, rho: float) -> None:
+        self.point, self._split, self._rho = split + dual / rho, split, rho
+
+    def pull(self, x: Array, alpha: float) -> Array:
+        """Move `point` by α(x + offset − z), and return z − u − x − offset for the new z and u."""
+        image = self._block.forward(x)
+        self.point = self.point + alpha * (image - self._split)
+        self._split = self._block.term.prox(self.point, 1 / self._rho)
+        return 2 * self._split - self.point - image
+
+    def pair(self) -> tuple[Array, Array]:
+        return self._split, self._rho * (self.point - self._split)
 
 
-def _shaped(rows: Array, image: Array) -> Array:
-    return rows if image.ndim == 2 else rows.reshape(image.shape)
+def _blocks(problem: Problem) -> tuple[Block, Block] | None:
+    """The term on x itself and the nonsmooth one behind a map, if the problem is those two."""
+    if len(problem.terms) != 2 or problem.composite is not None:
+        return None
+    splitting = Splitting.of(problem)
+    fit, norms = sorted(
+        (*splitting.smooth, *splitting.nonsmooth), key=lambda b: b.operator is not None
+    )
+    return (fit, norms) if fit.operator is None and norms in splitting.nonsmooth else None
 
 
-def _planes(rows: Array) -> Array:
-    return np.ascontiguousarray(rows.reshape(len(rows), -1).T)
-
-
-def _shares(slopes: Array, operator: Any) -> tuple[Array, Any]:
-    """Each row's multiple of ρ, and the operator whose normal equations have those weights."""
-    top = np.max(slopes, where=slopes < math.inf, initial=0.0)
-    if top == 0 or slopes.min() == top or not supports(operator, ScalesRows):
-        return np.ones(len(slopes)), operator
-    shares = np.clip(slopes / top, 1e-12, 1.0)
-    return shares, operator.scaled_rows(np.sqrt(shares))
-
-
-def _first_rho(image: Array, roots: Array, slopes: Array) -> float:
-    """A ρ, for c = 1, at which the prox shortens a typical row by about half."""
-    length = float(np.linalg.norm(_planes(image) * roots))
-    slope = float(np.linalg.norm(np.where(slopes < math.inf, slopes, 0.0) / roots))
-    return 2 * slope / length if slope > 0 and length > 0 else 1.0
-
-
-@kernel
-def _step(
-    v: Array, kept: Array, image: Array, alpha: float, reach: Array, weights: Array, pull: Array
-) -> None:
-    """v ← v + α(A x − z), then z ← prox(v) as `kept`, and `pull` ← weights · (z − u − A x)."""
-    width, rows = v.shape
-    work = np.empty(_BAND)
-    for first in range(0, rows, _BAND):
-        band = slice(first, min(first + _BAND, rows))
-        share, limit, weight = kept[band], reach[band], weights[band]
-        count = len(share)
-        work[:] = 0.0
-        for k in range(width):
-            own, y = v[k, band], image[k, band]
-            for i in range(count):
-                own[i] += alpha * (y[i] - share[i] * own[i])
-                work[i] += np.float64(own[i]) ** 2
-        for i in range(count):
-            length = math.sqrt(work[i])
-            share[i] = max(length - limit[i], 0.0) / (length + 1e-300)
-        for k in range(width):
-            own, y, out = v[k, band], image[k, band], pull[k, band]
-            for i in range(count):
-                out[i] = weight[i] * ((2 * share[i] - 1) * own[i] - y[i])
+def _curvature(fit: Block, problem: Problem) -> float:
+    """The c of a term (c/2)‖x − y‖², and zero for any other."""
+    if not (problem.smooth_terms and problem.shape and is_quadratic(fit)):
+        return 0.0
+    template = np.zeros(0) if problem.template is None else problem.template
+    curvature = to_numpy(fit.term.curvature(zeros(problem.shape, template)))
+    return float(curvature.min()) if curvature.min() == curvature.max() else 0.0

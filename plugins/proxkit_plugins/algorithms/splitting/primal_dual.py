@@ -16,9 +16,9 @@ from proxkit.terms.evaluation import Evaluation, reuse
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.total import smooth_sum
 from proxkit.validate import as_flag, as_positive, checked
-from proxkit_plugins.algorithms.splitting.anderson import Anderson
+from proxkit_plugins.algorithms.splitting.anderson import Anderson, is_worth_mixing
+from proxkit_plugins.algorithms.splitting.balance import Balance
 from proxkit_plugins.algorithms.splitting.common import (
-    Balance,
     first_rho,
     listed,
     reported_block,
@@ -42,6 +42,8 @@ class PrimalDual:
     dual_step: float | None = checked(as_positive, None)
     anderson: bool | None = checked(as_flag, None)
 
+    top_score = 35
+
     def suitability(self, problem: Problem) -> Suitability:
         splitting = Splitting.of(problem)
         if refusal := without_prox(splitting):
@@ -62,10 +64,11 @@ class PrimalDual:
         lipschitz = here.term.lipschitz() if known else scales.curvature
         norms = [_norm(block, start.x) for block in blocks]
         adapts = self.step is None and self.dual_step is None
-        mixes = adapts and problem.convex if self.anderson is None else self.anderson
         sigmas = self._first_sigmas(lipschitz, norms, scales)
         us = warm_duals(start, [block.forward(start.x) for block in splitting.nonsmooth])
         us = [u for i, u in enumerate(us) if i != own]
+        pays = adapts and problem.convex and is_worth_mixing(splitting, [start.x, *us])
+        mixes = pays if self.anderson is None else self.anderson
         balance, anderson, last_steps = Balance(sigmas), Anderson([]), None
         while True:
             load = lipschitz + sum(s * n**2 for s, n in zip(sigmas, norms, strict=True))

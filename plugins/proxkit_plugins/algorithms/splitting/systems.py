@@ -1,5 +1,6 @@
 """Solvers for systems in a sum of blocks' Hessians, each by the cheapest means that fits."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +26,7 @@ def changing_solver(bends: Sequence[Bend], x: Array) -> Solver:
     if solve := _sparse(bends, x):
         return solve
     if _is_formable(bends, x):
-        return _factored(total(bend.formed(x) for bend in bends), x)
+        return factored(total(bend.formed(x) for bend in bends), x)
     return _iterative(bends, x, 1e-2)
 
 
@@ -46,7 +47,7 @@ def fixed_solver(bends: Sequence[Bend], x: Array, grams: dict[int, Any]) -> Solv
     size = math.prod(x.shape)
     if not _is_formable(bends, x) and (size > FORMED_FROM_ENTRIES or x.ndim > 1):
         return _iterative(bends, x, 1e-3)
-    return _factored(total(_formed_once(bend, x, grams) for bend in bends), x)
+    return factored(total(_formed_once(bend, x, grams) for bend in bends), x)
 
 
 def _has_small_side(operator: Any, x: Array) -> bool:
@@ -75,16 +76,20 @@ def _positive(diagonal: Array) -> Array:
     return np.where(diagonal > 0, diagonal, abs(diagonal).max() or 1.0)
 
 
-def _factored(matrix: Array, x: Array) -> Solver:
+def factored(matrix: Array, x: Array) -> Solver:
     """A solver for a nearly semidefinite matrix, whose diagonal is raised until it factors."""
     diagonal = _positive(np.diagonal(matrix))
-    for share in 100.0 ** np.arange(12) * 10 * epsilon(x):
+    for power in range(12):
         try:
-            solve = cholesky_solver(matrix + np.diag(share * diagonal))
+            solve = cholesky_solver(matrix + np.diag(100.0**power * 10 * epsilon(x) * diagonal))
         except np.linalg.LinAlgError:
             continue
-        return lambda b: namespace(b).reshape(solve(flatten(b)), b.shape)
+        return solve if x.ndim == 1 else functools.partial(_on_flattened, solve)
     return lambda b: b / like(diagonal.reshape(b.shape), b)
+
+
+def _on_flattened(solve: Solver, b: Array) -> Array:
+    return namespace(b).reshape(solve(flatten(b)), b.shape)
 
 
 def _iterative(bends: Sequence[Bend], x: Array, tol: float) -> Solver:

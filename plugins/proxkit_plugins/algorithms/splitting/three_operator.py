@@ -37,6 +37,8 @@ class ThreeOperator:
     step: StepRule | None = checked(as_step_rule, None)
     anderson: bool | None = checked(as_flag, None)
 
+    top_score = 58
+
     def suitability(self, problem: Problem) -> Suitability:
         splitting = Splitting.of(problem)
         blocks = splitting.nonsmooth
