@@ -41,10 +41,7 @@ def design(rng: np.random.Generator, rows: int, columns: int, sparse: bool = Fal
 def at_sizes(
     name: str, description: str, load: Callable[..., Any], shapes: Sequence[Any], **fields: Any
 ) -> list[Workload]:
-    """One workload for each size, with `load(rng, shape)` as its data. None skips a size.
-
-    The largest runs first, so that it is the warm-up for every solver that compiles.
-    """
+    """One workload for each size, with `load(rng, shape)` as its data. None skips a size."""
 
     def drawn(shape):
         return load(generator(name, shape), shape)
@@ -58,6 +55,6 @@ def at_sizes(
             size=size,
             **fields,
         )
-        for size, shape in reversed(list(zip(SIZES, shapes, strict=True)))
+        for size, shape in zip(SIZES, shapes, strict=True)
         if shape is not None
     ]

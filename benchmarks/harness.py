@@ -31,7 +31,8 @@ class Workers(contextlib.ExitStack):
         self.processes = {}
 
     def run(self, name: str, solver: Solver, setting, layout=0, threads=CORES):
-        process = self.processes.get(solver.environment) or self._start(solver.environment)
+        environment = "product" if solver.environment == "rival" else solver.environment
+        process = self.processes.get(environment) or self._start(environment)
         request = {
             "name": name,
             "solver": solver.name,
@@ -46,11 +47,11 @@ class Workers(contextlib.ExitStack):
         return reply["seconds"], *map(np.array, reply["values"])
 
     def _start(self, environment: str):
-        own = environment in ("product", "rival")
+        own = environment == "product"
         python = sys.executable if own else ROOT / ".bench" / environment / "bin" / "python"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         process = subprocess.Popen(
-            [python, "-m", "benchmarks.worker"], cwd=ROOT, text=True, **pipes
+            [python, "-m", "benchmarks.worker", environment], cwd=ROOT, text=True, **pipes
         )
         self.processes[environment] = self.enter_context(process)
         return process

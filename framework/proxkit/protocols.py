@@ -98,6 +98,11 @@ class HasDualNorm(Protocol):
         """The smallest t ≥ 0 for which the conjugate is finite at u / t."""
 
 
+class HasGroupSlopes(Protocol):
+    def group_slopes(self, shape: Shape) -> Array:
+        """The term is Σ slope · ‖group‖₂. This is the slope of each flattened entry's group."""
+
+
 class HasUnpenalised(Protocol):
     def unpenalised(self, shape: Shape) -> Array:
         """A NumPy mask of the entries that the term ignores, as its duals then do too."""

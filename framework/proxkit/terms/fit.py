@@ -129,9 +129,9 @@ class FitEvaluation(Evaluation):
             block = operator if whole else operator.take_columns(entries)
             gram = getattr(block, "rough_gram", block.gram) if rough else block.gram
             return to_numpy(gram(uniform(self.curvature)))
-        return self._hessian_of_outputs(operator, entries)
+        return self._hessian_of_outputs(operator, entries, rough)
 
-    def _hessian_of_outputs(self, operator: HasColumns, entries: Array) -> Array:
+    def _hessian_of_outputs(self, operator: HasColumns, entries: Array, rough: bool) -> Array:
         """Outputs share no curvature but through the coupling, whose part is one product."""
         height = self.predictions.shape[0]
         xp = namespace(self.x)
@@ -144,7 +144,7 @@ class FitEvaluation(Evaluation):
             hessian[np.ix_(own, own)] = to_numpy(gram)
         if self.coupling is not None:
             # The difference is singular, and round-off must not send a step along its null space.
-            hessian.flat[:: len(entries) + 1] *= 1 + 256 * epsilon(self.x)
+            hessian.flat[:: len(entries) + 1] *= 1 + rough * 256 * epsilon(self.x)
             factors = DenseMatrix(self.coupling).take_columns(outputs).array()
             hessian -= to_numpy(operator.take_columns(columns).multiplied(factors).gram())
         return hessian

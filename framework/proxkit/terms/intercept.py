@@ -87,8 +87,13 @@ class SparesLast:
         labels = group_labels(self.inner, self._inner_shape)
         return np.concatenate([labels, np.full(math.prod(shape) - len(labels), labels.max() + 1)])
 
+    @if_inner_has("group_slopes")
+    def group_slopes(self, shape: Shape) -> Array:
+        return np.append(self.inner.group_slopes(self._inner_shape), np.zeros(shape[1:]))
+
     @if_inner_has("kinks")
     def kinks(self) -> Kinks:
-        padding = (0, math.prod(self.shape[1:]))
-        parameters = self.inner.kinks().flat(self._inner_shape)
-        return Kinks(*(np.pad(p, padding).reshape(self.shape) for p in parameters))
+        padded = np.zeros((3, math.prod(self.shape)))
+        for row, parameter in zip(padded, self.inner.kinks().flat(self._inner_shape), strict=True):
+            row[: len(parameter)] = parameter
+        return Kinks(*padded.reshape(3, *self.shape))

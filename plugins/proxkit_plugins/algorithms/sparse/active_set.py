@@ -14,7 +14,7 @@ from proxkit_plugins.algorithms.sparse.cholesky import (
     solve_upper,
 )
 
-_LAPACK_FROM = 16
+_LAPACK_FROM = 40
 
 
 def solve_exactly(

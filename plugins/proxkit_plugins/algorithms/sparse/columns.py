@@ -39,16 +39,22 @@ def _dense_dot(values: Array, vector: Array) -> float:
 def _column_dot_loop(rows: Array, values: Array, vector: Array) -> float:
     if len(rows) == 0:
         return _dense_dot(values, vector)
-    total = 0.0
-    for i in range(len(rows)):
-        total += values[i] * vector[np.uint64(rows[i])]
-    return total
+    p = q = r = s = rest = 0.0  # as in `lanes_product`
+    whole = len(rows) - len(rows) % 4
+    for k in range(whole // 4):
+        p += values[4 * k] * vector[np.uint64(rows[4 * k])]
+        q += values[4 * k + 1] * vector[np.uint64(rows[4 * k + 1])]
+        r += values[4 * k + 2] * vector[np.uint64(rows[4 * k + 2])]
+        s += values[4 * k + 3] * vector[np.uint64(rows[4 * k + 3])]
+    for i in range(whole, len(rows)):
+        rest += values[i] * vector[np.uint64(rows[i])]
+    return p + q + r + s + rest
 
 
 @compiled_as(_column_dot_loop)
 def column_dot(rows: Array, values: Array, vector: Array) -> float:
     """A column's product with a vector. A dense column lists no rows."""
-    return inner_product(values, vector[rows]) if len(rows) else _dense_dot(values, vector)
+    return lanes_product(values, vector[rows]) if len(rows) else _dense_dot(values, vector)
 
 
 def _column_add_loop(rows: Array, values: Array, factor: float, weights: Array, to: Array) -> None:

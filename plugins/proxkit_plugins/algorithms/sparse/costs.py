@@ -61,7 +61,9 @@ class Costs:
     def gram(self, new: int | None = None) -> float:
         """Forming the Gram matrix, or only `new` of its rows."""
         if not self.is_dense:
-            pairs = self.stored**2 / self.rows + self.outputs * (6 * self.stored + 5 * self.rows)
+            pairs = 0.4 * self.stored**2 / self.rows + self.outputs * (
+                3 * self.stored + 5 * self.rows
+            )
             return pairs + 1.5 * self.size**2 + 200_000 * self.outputs
         width = self.size if new is None else 2 * new
         return self.rows * (0.016 * self.size * width + 0.3 * self.size + 0.5 * width)
@@ -75,8 +77,8 @@ class Pace:
 
     def passes(self, reduction: float) -> float:
         """How many passes this reduction is expected to take."""
-        return 1 + math.log(reduction) / math.log(self.rate)
+        return 2 + math.log(reduction) / math.log(self.rate)
 
     def record(self, reduction: float, passes: int, done: bool) -> None:
         """A solve that ran out of passes is taken to need three times as many."""
-        self.rate = reduction ** (1 / (max(passes - 1, 1) * (1 if done else 3)))
+        self.rate = reduction ** (1 / (max(passes - 2, 1) * (1 if done else 3)))

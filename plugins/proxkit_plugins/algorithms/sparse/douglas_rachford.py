@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from proxkit.arrays import Array, norm
+from proxkit_plugins.algorithms.splitting.anderson import Anderson
 
 _RELAXATION = 1.8
 _BURST = 10  # iterations between looks at the residual
+_PLAIN_BURSTS = 3  # a model that needs more is ill-conditioned, and repays Anderson's mixing
 
 
 class ModelSplitter:
@@ -16,7 +18,7 @@ class ModelSplitter:
     def __init__(
         self, gram: Array, x: Array, gradient: Array, penalty: Any, entrywise: bool
     ) -> None:
-        self._gram, self._linear = gram, gradient - gram @ x
+        self._gram, self._gradient, self._linear = gram, gradient, gradient - gram @ x
         self._penalty, self._entrywise = penalty, entrywise
         self._x, self._typical = x, _typical_curvature(gram)
 
@@ -37,7 +39,8 @@ class ModelSplitter:
         ceiling = self._value(x)
         for burst in range(1, 100):
             for _ in range(_BURST):
-                v += self._update(v, penalty.prox(v.copy(), self._step))
+                ahead = v + self._update(v, penalty.prox(v.copy(), self._step))
+                v = ahead if burst <= _PLAIN_BURSTS else self._mix([v], [ahead])[0]
             y, residual = self._probe(v)
             if self._entrywise and residual > target:
                 v, y, residual = self._polished(v, y, residual)
@@ -55,11 +58,11 @@ class ModelSplitter:
 
     def _factor(self, rho: float) -> None:
         rho = min(max(rho, 1e-10 * self._typical), 1e6 * self._typical)
-        self._step = 1 / rho
+        self._step, self._mix = 1 / rho, Anderson([1.0])
         shifted = self._gram.copy()
         shifted.flat[:: len(shifted) + 1] += rho
         self._resolvent = np.linalg.inv(shifted)
-        self._shift = -_RELAXATION * (self._resolvent @ self._linear)
+        self._centre = self._x + self._gradient / rho
         self._resolvent *= _RELAXATION * rho
 
     def _aimed(self, y: Array) -> Array:
@@ -67,7 +70,8 @@ class ModelSplitter:
         return y - self._step * (self._gram @ y + self._linear)
 
     def _update(self, v: Array, y: Array) -> Array:
-        return self._resolvent @ (2 * y - v) + self._shift - _RELAXATION * y
+        # Both parts vanish as x nears the solution, and so does the inverse's round-off.
+        return self._resolvent @ (2 * y - v - self._centre) - _RELAXATION * (y - self._x)
 
     def _probe(self, v: Array) -> tuple[Array, float]:
         """The point that v stands for, and the length of a subgradient of the model there."""

@@ -15,7 +15,7 @@ import numpy as np
 from proxkit.arrays import Array, epsilon
 from proxkit.linear.solve import LARGEST_FACTOR
 from proxkit.model import Problem
-from proxkit.protocols import HasScalarProx, is_convex, supports
+from proxkit.protocols import HasGroupSlopes, HasScalarProx, is_convex, supports
 from proxkit.state import Start
 from proxkit.terms.compose import is_sharded
 from proxkit.terms.evaluation import evaluate
@@ -30,6 +30,7 @@ from proxkit_plugins.algorithms.sparse.costs import ITERATION_OVERHEAD, Costs, P
 from proxkit_plugins.algorithms.sparse.douglas_rachford import ModelSplitter
 from proxkit_plugins.algorithms.sparse.forms import Elimination, GramModel, product_model
 from proxkit_plugins.algorithms.sparse.gram_sweeps import sweep_gram
+from proxkit_plugins.algorithms.sparse.group_sweeps import GroupSweeper, by_output
 from proxkit_plugins.algorithms.sparse.hessian import KeptHessian
 from proxkit_plugins.algorithms.sparse.linear_model import LinearModel, is_square
 
@@ -54,6 +55,11 @@ class Model:
     whole_penalty: Any
     reduction: float  # the factor by which a solve must shrink the error
     costs: Costs
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether the penalty is a sum of Euclidean norms, which has compiled sweeps."""
+        return supports(self.whole_penalty, HasGroupSlopes)
 
 
 @attrs.define
@@ -97,6 +103,8 @@ class ModelSolver:
             return self._by_conjugates, self._conjugate, costs.products
         if is_local and supports(model.penalty, HasScalarProx) and model.at.x.ndim == 1:
             return self._by_sweeps, self._sweeps, costs.sweep
+        if is_local and model.has_groups and model.at.coupling is None:
+            return self._by_group_sweeps, self._sweeps, costs.sweep * costs.outputs
         return self._by_products, self._accelerated, costs.products + 2 * ITERATION_OVERHEAD
 
     def _through_gram(self, model: Model) -> tuple[Callable[[Model], Array] | None, float]:
@@ -111,18 +119,17 @@ class ModelSolver:
         forming = self.hessian.cost(model.block, model.at, costs)
         if is_square(penalty):
             return self._by_gram, forming + costs.factorisation
-        if supports(penalty, HasScalarProx):
+        if supports(penalty, HasScalarProx) or model.has_groups:
             sweeps = self._gram_sweeps.passes(model.reduction) * costs.gram_sweep
             return self._by_gram, forming + min(sweeps, _exact_cost(model))
-        splitting = 6 * costs.factorisation + 25 * (costs.gram_sweep + ITERATION_OVERHEAD)
-        return self._by_gram, forming + splitting
+        return self._by_gram, forming + _splitting_cost(costs)
 
     def _by_gram(self, model: Model) -> Array:
         block, at, penalty = model.block, model.at, model.penalty
         gram = self.hessian.matrix(block, at, model.costs)
         x, gradient = block.values(at.x), block.values(at.gradient)
         self.step = 1 / (float(gram.diagonal().max()) or 1.0)
-        steps = block.whole.operator.stored + 20 * len(x) ** 2
+        steps = 20 * len(x) ** 2
         if isinstance(penalty, Kinks):
             if not self._swept(model, gram, x, gradient, steps):
                 points, eps = (x[None], gradient[None]), epsilon(at.x)
@@ -137,6 +144,14 @@ class ModelSolver:
             self._gram_sweeps.record(reduction, passes, True)
             if passes <= _MOST_PASSES or not is_convex(whole):
                 return free.completed(x, y)
+        if model.has_groups:
+            sweeper, costs = GroupSweeper(block, at, penalty, whole, gram), model.costs
+            budget = math.ceil(_splitting_cost(costs) / (costs.gram_sweep + ITERATION_OVERHEAD / 2))
+            if self._gram_sweeps.passes(reduction) <= budget:
+                y, passes, done = sweeper.solve(y, gradient.copy(), reduction, budget)
+                self._gram_sweeps.record(reduction, passes, done)
+                if done:
+                    return free.completed(x, y)
         if is_convex(whole):
             splitter = ModelSplitter(gram, x, gradient, penalty, is_entrywise(whole))
             y, self._rho_share = splitter.solve(reduction, self._rho_share)
@@ -166,6 +181,11 @@ class ModelSolver:
         self.step = sweeper.shortest_step
         return outcome
 
+    def _by_group_sweeps(self, model: Model, budget: int) -> Outcome:
+        sweeper = GroupSweeper(model.block, model.at, model.penalty, model.whole_penalty)
+        slopes = by_output(model.at.slopes)
+        return sweeper.solve(model.block.values(model.at.x), slopes, model.reduction, budget)
+
     def _by_conjugates(self, model: Model, budget: int) -> Outcome:
         system = LinearModel(model.block, model.at, model.penalty)
         return system.solve(system.by_diagonal(), model.reduction, budget)
@@ -188,6 +208,10 @@ class ModelSolver:
             if speed <= target:
                 return x, count, True
         return x, budget, False
+
+
+def _splitting_cost(costs: Costs) -> float:
+    return 6 * costs.factorisation + 25 * (costs.gram_sweep + ITERATION_OVERHEAD)
 
 
 def _exact_cost(model: Model) -> float:

@@ -10,6 +10,9 @@ from proxkit.arrays import Array, epsilon
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.block import Block
 
+# A step that promises more than this share of the last one's gain calls for a new Hessian.
+_SLOW_GAIN = 0.04
+
 
 @attrs.define
 class NewtonSteps:
@@ -18,6 +21,7 @@ class NewtonSteps:
     convex: bool
     forget_hessian: Callable[[], None] = lambda: None  # called when a model has proved poor
     _damping: float | None = None
+    _promised: float = -math.inf
 
     def step(
         self,
@@ -39,6 +43,9 @@ class NewtonSteps:
             goal = minimiser(here.damped(max(self._damping, 1e-12)) if self._damping else here)
             trial = full = block.moved(here, goal)
             promised = min(float(gradient @ (goal - x) + penalty.value(goal)) - penalised, 0.0)
+            if promised < _SLOW_GAIN * self._promised:
+                self.forget_hessian()
+            self._promised = promised
             # Between two points, a nonconvex penalty may be higher than at either.
             for halvings in range(12 if self.convex and math.isfinite(before) else 1):
                 if halvings:

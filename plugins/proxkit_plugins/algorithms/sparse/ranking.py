@@ -32,6 +32,7 @@ class Ranking:
         # Whether the error is small and falling fast, so that the last Hessian will do again.
         self.is_racing = False
         self.is_settled = False  # whether the set has nearly stopped growing
+        self.took_all = False  # whether it has every entry that wants to move
         compiled = supports(penalty, HasScalarProx)
         self._size = first.x.size if is_square(penalty) else _first_size(first, compiled)
 
@@ -67,7 +68,8 @@ class Ranking:
             scores, kept = np.bincount(labels, scores**2), np.bincount(labels, kept) > 0
             room = max(1, room * len(scores) // len(labels))
         wanting = np.flatnonzero((scores > 0) & ~kept)
-        if len(wanting) > room:
+        self.took_all = len(wanting) <= room
+        if not self.took_all:
             wanting = wanting[np.argpartition(scores[wanting], -room)[-room:]]
         self.is_settled = 20 * len(wanting) <= int(np.count_nonzero(kept))
         kept[wanting if kept.any() or len(wanting) else 0] = True

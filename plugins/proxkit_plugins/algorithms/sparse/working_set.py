@@ -69,7 +69,7 @@ class WorkingSet:
     def iterate_grid(self, problem: Problem, lams: Array, start: Start) -> Iterator["Survey"]:
         from proxkit_plugins.algorithms.sparse.grid import solve_grid
 
-        return solve_grid(self, problem, lams, start)
+        return solve_grid(problem, lams, start)
 
 
 def _block_for(here: FitEvaluation, entries: Array, workspace: dict[Any, Any]) -> Block:
@@ -86,7 +86,8 @@ def _steps_per_pass(block: Block, ranking: Ranking) -> int:
     if block.fit.quadratic or block.fit is block.whole:
         return 1
     stored, whole = block.fit.operator.stored, block.whole.operator.stored
-    return 2 if ranking.is_settled and (stored < 100_000 or 2 * stored < whole) else 1
+    is_cheap = stored < 100_000 or 2 * stored < whole
+    return 2 if is_cheap and (ranking.is_settled or ranking.took_all) else 1
 
 
 def _reduction(block: Block, ranking: Ranking, tol: float) -> float:
@@ -98,5 +99,7 @@ def _reduction(block: Block, ranking: Ranking, tol: float) -> float:
     if not block.fit.quadratic:
         return min(0.1, max(ranking.progress, 1e-4))
     final = min(max(0.03 * tol / (ranking.progress or 1.0), 1e-7), 0.1)
-    spare_sweeps = (STEP_OVERHEAD + 0.2 * block.whole.operator.stored) / Costs.of(block).sweep
-    return final if ranking.is_settled else max(final, 0.1 * 0.5**spare_sweeps)
+    if ranking.is_settled:
+        return final
+    spare_sweeps = STEP_OVERHEAD / Costs.of(block).sweep if ranking.took_all else 0
+    return float(max(final, 0.1 * 0.5**spare_sweeps))
