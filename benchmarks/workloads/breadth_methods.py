@@ -1,6 +1,7 @@
 """Each algorithm by name against the same kind of method elsewhere, and `auto` against SciPy."""
 
 import contextlib
+import functools
 import io
 
 import numpy as np
@@ -28,7 +29,7 @@ def drawn(loss, penalty, sparse):
         y = signal + rng.uniform(0.2, 0.5) * signal.std() * rng.standard_normal(shape[0])
         y = np.where(y > np.median(y), 1.0, -1.0) if loss == "logistic" else y
         steepest = np.abs(Fit(X, y, loss, penalty, 0.0).smooth(0 * truth)[1]).max()
-        sizes = {"l1": 0.1 * steepest, "squared_l2": 0.03 * steepest, "box": 1.0}
+        sizes = {"l1": 0.1 * steepest, "squared_l2": 0.1 * steepest, "box": 1.0}
         size = (sizes | {"l1_ball": 0.4 * np.abs(truth).sum()}).get(penalty, 0.0)
         return Fit(X, y, loss, penalty, size * rng.uniform(0.5, 1.5))
 
@@ -115,19 +116,15 @@ def sklearn_sgd(data, epochs):
     return SGDClassifier("log_loss", max_iter=epochs, **options).fit(data.X, data.y).coef_[0]
 
 
-def copt_frank_wolfe(variant):
-    def run(data, count):
-        import copt
-        from copt.constraint import L1Ball
+def copt_frank_wolfe(data, count):
+    import copt
+    from copt.constraint import L1Ball
 
-        ball, x = L1Ball(data.size), data.origin()
-        x[0] = data.size * (variant == "pairwise")
-        lmo = ball.lmo_pairwise if variant == "pairwise" else ball.lmo
-        options = {"variant": variant, "x0_rep": (1.0, 0), "jac": True, "tol": 0}
-        with contextlib.redirect_stdout(io.StringIO()):  # it prints its first estimate of L
-            return copt.minimize_frank_wolfe(data.smooth, x, lmo, max_iter=count, **options).x
-
-    return Solver("copt" if variant == "vanilla" else "copt, pairwise", run, STEPS, layouts=ROWS)
+    options = {"jac": True, "tol": 0, "max_iter": count}
+    with contextlib.redirect_stdout(io.StringIO()):  # it prints its first estimate of L
+        return copt.minimize_frank_wolfe(
+            data.smooth, data.origin(), L1Ball(data.size).lmo, **options
+        ).x
 
 
 def nnls(data, _):
@@ -160,7 +157,7 @@ def race(name, title, loss, penalty, solvers, group=BY_NAME, dense_only=(), **fi
 
     first = Solver(peer.name, or_exact, peer.settings, layouts=peer.layouts)
     fields |= {"objective": Fit.total, "start": lambda data: data.total(data.origin())}
-    fields |= {"reference": (peer.name, "exact"), "group": group, "patience": 0.5}
+    fields |= {"reference": (peer.name, "exact"), "group": group, "patience": 1.0}
     workloads = []
     for kind, shapes in (("dense", DENSE), ("sparse", SPARSE)):
         description = f"{title}, {kind}, {shapes[1][0]} × {shapes[1][1]}"
@@ -223,10 +220,14 @@ ACCELERATED = Solver("copt", copt_gradient(True), COUNTS, layouts=ROWS)
 SAGA = Solver("scikit-learn SAGA", sklearn_saga, EPOCHS, layouts=ROWS)
 SGD = Solver("scikit-learn SGD", sklearn_sgd, EPOCHS, layouts=ROWS)
 PYPROXIMAL = Solver("pyproximal", pyproximal_backtracking, COUNTS, layouts=ROWS)
+VANILLA = Solver("copt", copt_frank_wolfe, STEPS, layouts=ROWS)
+# copt's pairwise method stalls on a vertex without weight, and it has no away steps.
+AWAY = loop(functools.partial(textbook.frank_wolfe, pairwise=False), STEPS)
+PAIRWISE = loop(functools.partial(textbook.frank_wolfe, pairwise=True), STEPS)
 
 WORKLOADS = [
-    *by_name("gradient_descent", RIDGE, COPT),
-    *by_name("projected_gradient", BOX, COPT),
+    *by_name("gradient_descent", RIDGE, COPT, accuracy=1e-4),
+    *by_name("projected_gradient", BOX, COPT, accuracy=1e-4),
     *by_name("ista", LASSO, COPT),
     *by_name("ista_backtracking", LASSO, PYPROXIMAL),
     *by_name("fista", LOGISTIC, ACCELERATED),
@@ -237,10 +238,10 @@ WORKLOADS = [
     *by_name("saga", LOGISTIC, SAGA, EPOCHS),
     *by_name("svrg", LOGISTIC, SAGA, EPOCHS),
     *by_name("stochastic_prox", RIDGE, SGD, EPOCHS, 1e-2),
-    *by_name("frank_wolfe", BALL, copt_frank_wolfe("vanilla"), STEPS, 1e-2),
-    *by_name("away_frank_wolfe", BALL, copt_frank_wolfe("pairwise"), STEPS, 1e-4),
-    *by_name("pairwise_frank_wolfe", BALL, copt_frank_wolfe("pairwise"), STEPS, 1e-4),
-    *by_name("blended_frank_wolfe", BALL, copt_frank_wolfe("pairwise"), EPOCHS, 1e-4),
+    *by_name("frank_wolfe", BALL, VANILLA, STEPS, 1e-1),
+    *by_name("away_frank_wolfe", BALL, AWAY, STEPS, 1e-3),
+    *by_name("pairwise_frank_wolfe", BALL, PAIRWISE, STEPS, 1e-3),
+    *by_name("blended_frank_wolfe", BALL, PAIRWISE, EPOCHS, 1e-3),
     *at_sizes(
         "trust_region",
         "`trust_region`, indefinite, 300 × 300",

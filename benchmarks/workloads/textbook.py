@@ -102,15 +102,15 @@ def proximal_point(data, count):
 
 
 def subgradient(data, count):
-    """The best iterate, with steps of 10 / (L √k)."""
-    x, first = data.origin(), 10 / data.lipschitz()
+    """The best iterate, with steps that fall from 1.9 / L to zero."""
+    x, first = data.origin(), 1.9 / data.lipschitz()
     best, lowest = x, np.inf
-    for k in range(1, count + 1):
+    for k in range(count):
         value, gradient = data.smooth(x)
         value += data.size * np.abs(x).sum()
         if value < lowest:
             best, lowest = x, value
-        x = x - first / max(k**0.5, 6) * (gradient + data.size * np.sign(x))
+        x = x - first * (1 - k / count) ** 2 * (gradient + data.size * np.sign(x))
     return best
 
 
@@ -150,3 +150,29 @@ def panoc(data, count):
             pairs = [*pairs[-9:], (s, y, bend)]
         x, r = trial, residual
     return x - r
+
+
+def frank_wolfe(data, count, pairwise):
+    """Least squares in the ℓ1 ball, by away or pairwise steps with an exact line search."""
+    size = data.X.shape[1]
+    weights = np.zeros(2 * size + 1)  # of radius · eᵢ, of their opposites, and of the origin
+    weights[-1], gradient = 1.0, data.gradient(np.zeros(size))
+    for _ in range(count):
+        scores = data.size * np.concatenate([gradient, -gradient, [0.0]])
+        best, worst = scores.argmin(), np.where(weights > 0, scores, -np.inf).argmax()
+        change, limit = np.zeros(len(weights)), weights[worst]
+        if pairwise:
+            change[best] += 1
+            change[worst] -= 1
+        elif limit < 1 and scores[best] + scores[worst] > 2 * (weights @ scores):
+            change[worst] = -1
+            change, limit = change + weights, limit / (1 - limit)
+        else:
+            change[best] = 1
+            change, limit = change - weights, 1.0
+        image = data.X @ (data.size * (change[:size] - change[size:-1]))
+        step = min(-(scores @ change) * len(image) / (image @ image + 1e-300), limit)
+        weights += step * change
+        weights[weights < 1e-15] = 0
+        gradient = gradient + step / len(image) * (image @ data.X)
+    return data.size * (weights[:size] - weights[size:-1])

@@ -10,6 +10,8 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.optimize import lsq_linear
+from scipy.sparse.linalg import LinearOperator
 
 import proxkit as pk
 from methods.cases import COMPOSITE, SLOW, SMOOTH, PlainL1, Smooth, iterates, regression
@@ -134,7 +136,7 @@ def test_hard_inputs(method, case):
 @pytest.mark.parametrize("method", [*COMPOSITE, *SLOW])
 def test_uneven_columns_are_solved_or_admitted(method):
     problem = pk.problem("lasso", H * [1e4, 1e-2], Y0, 1e-3)
-    result = quietly(problem, method, max_iter=5 if method == "proximal_point" else 500)
+    result = quietly(problem, method, max_iter=500)
     assert not result.converged or np.allclose(result.x, [3e-4, -90], rtol=1e-3, atol=0)
 
 
@@ -279,3 +281,61 @@ def test_growing_steps_cross_a_stretch_without_curvature():
 def test_auto_leaves_lbfgs_for_a_prox_that_solves_the_problem():
     assert pk.solve(pk.problem("smooth_denoise", X, 100.0)).iterations <= 3
     assert pk.solve(pk.Problem(pk.objective("quadratic", X.T @ X, X[0]))).algorithm == "lbfgs"
+
+
+BOXES = [(-0.5, 0.7), (0.0, np.inf), (-np.inf, np.linspace(-1, 1, 8)), (0.3, 0.3)]
+
+
+@pytest.mark.parametrize("bounds", BOXES)
+@pytest.mark.parametrize("x0", [None, np.full(8, 5.0)])
+def test_lbfgs_keeps_a_black_box_within_bounds(bounds, x0):
+    data, (lower, upper) = X * np.geomspace(0.1, 30, 8), np.broadcast_arrays(*bounds, X[0])[:2]
+    seen = []
+
+    def gradient(x):
+        seen.append(x)
+        return (data @ x - Y) @ data
+
+    box = Smooth(lambda x: np.sum((data @ x - Y) ** 2) / 2, gradient)
+    problem = pk.Problem(box, pk.prox("box", *bounds), shape=8)
+    result = pk.solve(problem, x0=x0)
+    best = lsq_linear(data, Y, (lower, np.nextafter(upper, np.inf)), "bvls")
+    assert (result.algorithm, result.converged) == ("lbfgs", True) and len(seen) < 200
+    assert result.value == pytest.approx(best.cost, rel=1e-7)
+    assert np.all((lower <= result.x) & (result.x <= upper))
+
+
+def test_lbfgs_stays_within_bounds_where_the_function_ends():
+    def value(x):
+        assert x.min() >= 0
+        return np.sum(x**1.5 - x * [3, -1, 1.5])
+
+    def gradient(x):
+        assert x.min() >= 0
+        return 1.5 * x**0.5 - [3, -1, 1.5]
+
+    result = pk.solve(pk.Problem(Smooth(value, gradient), pk.prox("box", 0, 9), shape=3), "lbfgs")
+    assert_allclose(result.x, [4, 0, 1], atol=1e-5)
+
+
+def test_proximal_point_copes_with_uneven_columns():
+    data = X * np.geomspace(0.01, 100, 8)
+    result = pk.solve(pk.problem("lasso", data, Y, 1e-3), "proximal_point", tol=1e-7, max_iter=40)
+    assert result.value == pytest.approx(lasso_minimum(data, Y, 1e-3), rel=1e-7)
+
+
+def test_a_sum_of_smooth_terms_makes_two_products_for_each_point():
+    products = []
+    counting = LinearOperator(
+        X.shape,
+        lambda w: products.append(0) or X @ w,
+        lambda u: products.append(1) or u @ X,
+        dtype=float,
+    )
+    fit = pk.objective("logistic", counting, np.sign(Y))
+    run = pk.iterate(pk.Problem(fit, pk.prox("squared_l2", 1.0)), "gradient_descent")
+    next(run)
+    products.clear()
+    for _ in range(5):
+        next(run)
+    assert products.count(0) <= 6 and products.count(1) == 5

@@ -41,6 +41,20 @@ def test_easy_hard_and_nearly_hard_cases(values, lowest_pull, pull, radius, unit
     assert_global(A, b, radius, pk.solve(pk.problem("trust_region", A, b, radius)))
 
 
+@pytest.mark.parametrize("lowest", [-2.0, 0.0, 0.5])
+@pytest.mark.parametrize("lowest_pull", [1.0, 1e-9, 0.0])
+@pytest.mark.parametrize("radius", [1.0, 100.0])
+@pytest.mark.parametrize("distinct", [3, 160])
+def test_large_cases_whether_or_not_a_krylov_space_holds_the_answer(
+    lowest, lowest_pull, radius, distinct
+):
+    rng, values = np.random.default_rng(0), np.resize(np.linspace(lowest, 2, distinct), 160)
+    Q = np.linalg.qr(rng.standard_normal((160, 160)))[0]
+    c = rng.standard_normal(160) * np.where(values == lowest, lowest_pull, 1)
+    A, b = (Q * values) @ Q.T, Q @ c
+    assert_global(A, b, radius, pk.solve(pk.problem("trust_region", A, b, radius)))
+
+
 @pytest.mark.parametrize("layout", [np.array, scipy.sparse.csr_array])
 def test_the_hard_case_by_hand(layout):
     problem = pk.problem("trust_region", layout(np.diag([-2.0, 1.0])), [0, 1.5])

@@ -1,6 +1,5 @@
 """The Frank–Wolfe gap ⟨∇f(x), x − s⟩, where s is the oracle's answer to ∇f(x)."""
 
-import functools
 import math
 
 import attrs
@@ -10,6 +9,7 @@ from proxkit.certificates.base import Assessment, Certificate, Certifier, relati
 from proxkit.certificates.composite import CompositeCertifier
 from proxkit.certificates.oracle import Oracle
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.model import Problem
 from proxkit.protocols import Prox, supports
 from proxkit.state import Start, State
@@ -129,7 +129,7 @@ class FrankWolfeCertifier:
     def _at(self, x: Array) -> Evaluation:
         return reuse(self._start.evaluation, self._problem.smooth, x)
 
-    @functools.cached_property
+    @cached
     def _null(self) -> Evaluation:
         """The cold start, or the run's own where the objective is not finite there."""
         x, start = self._oracle.cold_point, self._start.x
@@ -137,7 +137,7 @@ class FrankWolfeCertifier:
         finite = math.isfinite(null.value) and math.isfinite(largest(null.gradient))
         return null if finite else self._at(start)
 
-    @functools.cached_property
+    @cached
     def _spare(self) -> Evaluation:
         """The cold start, unless it leaves nothing to gain; then a vertex that does."""
         null = self._null

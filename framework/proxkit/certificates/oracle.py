@@ -1,14 +1,14 @@
 """A set during one run, shared by the algorithm and the certificate."""
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, epsilon, largest, like, namespace, to_numpy
+from proxkit.arrays import Array, copy, epsilon, largest, like, namespace, to_numpy
 from proxkit.certificates.hull import Nearest, nearest_point
 from proxkit.errors import PluginError
+from proxkit.lazy import cached
 from proxkit.model import Problem
 from proxkit.protocols import HasLipschitz, HasMembership, Prox, describe, supports
 from proxkit.starting import cold_start
@@ -46,10 +46,14 @@ class Oracle:
         if self._last is None or self._last[0] is not direction:
             self.calls += 1
             # An oracle may scribble on its argument, or reuse the memory of its answer.
-            xp = namespace(direction)
-            answer = self.region.lmo(xp.asarray(direction, copy=True))
-            self._last = direction, xp.asarray(self._checked(answer), copy=True)
+            self._last = direction, copy(self._checked(self.region.lmo(copy(direction))))
         return self._last[1]
+
+    def roughly(self, direction: Array) -> Array | None:
+        """A good point that costs far less than a call, if the set has a `rough_lmo` with one."""
+        rough = getattr(self.region, "rough_lmo", None)
+        answer = rough and rough(copy(direction))
+        return None if answer is None else copy(self._checked(answer))
 
     def _checked(self, answer: Any) -> Array:
         name, x = f"{describe(self.region)}.lmo", self._start.x
@@ -63,7 +67,7 @@ class Oracle:
             raise PluginError(f"{name} returned NaN or infinity. Is the set bounded?")
         return vertex
 
-    @functools.cached_property
+    @cached
     def cold_point(self) -> Array:
         """Where a run without `x0` starts."""
         if self._start.cold:
@@ -79,7 +83,7 @@ class Oracle:
             return math.isfinite(self.region.value(x))
         return None
 
-    @functools.cached_property
+    @cached
     def entry(self) -> Nearest:
         """Whether the run starts inside the set, and a point of the set if that is undecided."""
         x = self._start.x

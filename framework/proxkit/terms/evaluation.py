@@ -1,6 +1,7 @@
 """A smooth term at one point, which computes each quantity once and only if asked."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from proxkit.arrays import Array, Scalar, dot, epsilon, noise_like, norm
@@ -46,21 +47,25 @@ class Evaluation:
             return float(dot(trial.gradient - self.gradient, move)) / 2
         return excess
 
-    def trial_step(self) -> float:
-        """The reciprocal of the curvature along the gradient: a first step in the right units."""
+    def trial_step(self, project: Callable[[Array], Array] | None = None) -> float:
+        """The reciprocal of the curvature along the gradient: a first step in the right units.
+
+        `project` keeps the points that it tries inside a set.
+        """
         slope, size = norm(self.gradient), norm(self.x) or 1.0
         direction = self.gradient if slope else noise_like(self.x.shape, self.x)
         precision = math.sqrt(epsilon(self.x))
         length = math.sqrt(precision) * size
         for _ in range(8):
-            probe = self.at(self.x - length / norm(direction) * direction)
-            change = norm(probe.gradient - self.gradient)
+            near = self.x - length / norm(direction) * direction
+            near = near if project is None else project(near)
+            change = norm(self.at(near).gradient - self.gradient)
             if not math.isfinite(change):
                 length *= precision
             elif change <= precision * slope:  # lost in round-off
                 length /= math.sqrt(precision)
             else:
-                return length / change
+                return (length if project is None else norm(near - self.x)) / change
         return size / slope if 0 < slope < math.inf else 1.0
 
 

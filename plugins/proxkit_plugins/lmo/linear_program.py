@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import math
 import threading
 import weakref
 from collections.abc import Iterator
@@ -15,12 +16,15 @@ from proxkit.errors import InputError, ProxkitError
 from proxkit.validate import as_floats
 from proxkit_plugins.lmo.direction import checked_direction
 from proxkit_plugins.lmo.polyhedron import Polyhedron, polyhedron, power_of_two
+from proxkit_plugins.lmo.tableau import LARGEST_TABLEAU, Tableau
 
 # The finest primal and dual tolerance that both solvers accept.
 TOLERANCE = 1e-9
 # The size of the largest cost entry, which makes the dual tolerance a relative 1e-12. The later
 # ones are for a solver that reports numerical trouble.
 _COST_SIZES = (1024.0, 32.0, 1.0)
+# A tableau that round-off has spoilt is built again, but only this often.
+_FAILED_WALKS = 5
 
 
 class Outcome(enum.Enum):
@@ -123,6 +127,11 @@ class Session:
                 self._live = _LiveModel(self._sized(len(cost)), self._build)
             return like(self._live.vertex(cost).reshape(direction.shape), direction)
 
+    def rough_lmo(self, direction: Array) -> Array | None:
+        """A vertex that is likely the best, if there is a quicker way to one than `lmo`."""
+        found = self._live and self._live.walk(to_numpy(direction).reshape(-1))
+        return None if found is None else like(found.reshape(direction.shape), direction)
+
     def contains(self, x: Array, tol: float = 1e-8) -> bool:
         point = to_numpy(as_floats("x", x))
         if self.shape not in (None, point.shape):
@@ -142,8 +151,13 @@ class _LiveModel:
         crossed = np.flatnonzero(region.lower > region.upper)
         if len(crossed):
             raise InputError(f"The set is infeasible: lb[{crossed[0]}] is above ub[{crossed[0]}].")
-        self.size, self._region, self._unit = region.size, region, region.unit
-        self._model: Model = build(region.in_units_of(self._unit))
+        self.size, self._unit = region.size, region.unit
+        self._scaled = region.in_units_of(self._unit)
+        self._model: Model = build(self._scaled)
+        self._tableau: Tableau | None = None
+        self._walks_left = (
+            _FAILED_WALKS if 0 < math.prod(region.rows.shape) <= LARGEST_TABLEAU else 0
+        )
         self.close = weakref.finalize(self, self._model.close)
         # Solved first and kept: it settles feasibility, and does not depend on earlier calls.
         try:
@@ -162,11 +176,23 @@ class _LiveModel:
         unbounded = f"The set is unbounded in the direction asked. {advice}"
         return self._solve(cost / power_of_two(size), unbounded)
 
+    def walk(self, cost: Array) -> Array | None:
+        """As `vertex`, without the solver and without its proof."""
+        size = np.abs(cost).max()
+        if not (self._walks_left and size > 0):
+            return None
+        self._tableau = self._tableau or Tableau(self._scaled, self._latest)
+        found = self._tableau.walk(cost / size)
+        if found is None:
+            self._tableau, self._walks_left = None, self._walks_left - 1
+        return None if found is None else self._unit * found
+
     def _solve(self, cost: Array, no_optimum: str) -> Array:
         for size in _COST_SIZES:
             answer = self._model.minimise(size * cost)
             if not isinstance(answer, Outcome):
-                return np.clip(self._unit * answer, self._region.lower, self._region.upper)
+                self._latest = answer.clip(self._scaled.lower, self._scaled.upper)
+                return self._unit * self._latest
             self._model.forget()  # a verdict from a stale basis is confirmed from scratch
             if answer is Outcome.NO_OPTIMUM and size != _COST_SIZES[0]:
                 raise InputError(no_optimum)

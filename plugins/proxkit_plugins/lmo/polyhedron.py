@@ -1,6 +1,5 @@
 """The set {A x ≤ b, E x = d, lb ≤ x ≤ ub}: its arguments, checked, and the form solvers take."""
 
-import functools
 from typing import Any
 
 import attrs
@@ -9,6 +8,7 @@ import scipy.sparse
 
 from proxkit.arrays import Array, is_sparse, to_numpy
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.linear.sparse import SparseMatrix
 from proxkit.validate import as_array, as_floats, refuse_entries
 
@@ -36,14 +36,20 @@ class Polyhedron:
     def _sides(self) -> tuple[Array, ...]:
         return self.row_lower, self.row_upper, self.lower, self.upper
 
-    @functools.cached_property
+    @cached
     def unit(self) -> float:
         """A power of two in which to measure x, since solvers' tolerances are absolute."""
         sizes = np.abs(np.concatenate(self._sides()))
         sizes = sizes[(sizes > 0) & (sizes < np.inf)]
         return float(power_of_two(np.clip(1.0, sizes.min(), sizes.max()))) if len(sizes) else 1.0
 
+    @cached
+    def _sizes(self) -> Any:
+        return abs(self.rows)
+
     def in_units_of(self, unit: float) -> "Polyhedron":
+        if unit == 1:
+            return self
         return Polyhedron(self.rows, *(side / unit for side in self._sides()))
 
     def contains(self, x: Array, tol: float) -> bool:
@@ -52,11 +58,11 @@ class Polyhedron:
             return False
         # Terms that should all be zero carry the round-off of the rest.
         floor = 1e-3 * max(float(np.abs(x).max()), self.unit)
-        image, slack = self.rows @ x, tol * (abs(self.rows) @ np.abs(x) + floor)
-        if np.any(image > self.row_upper + slack) or np.any(image < self.row_lower - slack):
+        image, slack = self.rows @ x, tol * (self._sizes @ np.abs(x) + floor)
+        if ((image > self.row_upper + slack) | (image < self.row_lower - slack)).any():
             return False
         slack = tol * (np.abs(x) + floor)
-        return bool(np.all(x >= self.lower - slack) and np.all(x <= self.upper + slack))
+        return bool(((x >= self.lower - slack) & (x <= self.upper + slack)).all())
 
 
 def power_of_two(sizes: Array) -> Array:

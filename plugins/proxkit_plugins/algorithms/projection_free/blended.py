@@ -26,7 +26,8 @@ class BlendedFrankWolfe:
 
     That is done by Newton steps on their weights, with curvature from differences of gradients. A
     `step` rule, if given, first moves toward the new vertex. An iteration asks the oracle about the
-    gradient once, and up to `extra_calls` times about directions near it.
+    gradient once, and up to `extra_calls` times about directions near it. An answer from the set's
+    `rough_lmo`, if it has one, counts as a fraction of a call.
     """
 
     step: StepRule | None = checked(as_segment_rule, None)

@@ -11,7 +11,7 @@ from proxkit_plugins.steps.base import StepRule
 from proxkit_plugins.steps.segment.line_search import LineSearch, lowest_point
 
 # The vertices in hand are spent once their own gap has fallen to this share, or after these steps.
-_SPENT = 0.2
+SPENT = 0.2
 _STEPS = 30
 # The model is measured afresh after this many steps that have not got there.
 _REMEASURE = 10
@@ -30,7 +30,7 @@ class Corrector:
         self._pairwise = LineSearch().start(active.here)
         self._scores = np.zeros(0)
 
-    def __call__(self, vertex: Array, spent: float = _SPENT) -> float:
+    def __call__(self, vertex: Array, spent: float = SPENT) -> float:
         """Take in a vertex, and return the weight that it ends up with."""
         active, model = self._active, self._model
         index = active.include(vertex)

@@ -12,10 +12,14 @@ from proxkit.arrays import Array, dot
 from proxkit.certificates.oracle import Oracle
 from proxkit.terms.evaluation import Evaluation
 from proxkit_plugins.algorithms.projection_free.active_set import ActiveSet
-from proxkit_plugins.algorithms.projection_free.corrector import Corrector
+from proxkit_plugins.algorithms.projection_free.corrector import SPENT, Corrector
 
 # The share of the best plane so far in a smoothed direction.
 _MEMORY = 0.65
+# The share of a call that a rough answer counts as.
+_ROUGH_COST = 1 / 8
+# Where vertices are cheap, those in hand are left with this share of their gap.
+_ROUGH_SPENT = 0.5
 
 
 @attrs.frozen
@@ -54,18 +58,24 @@ class SmoothedCalls:
         """Take in the gradient's own vertex and then smoothed ones. Returns the first's weight."""
         self._consider(_Plane.tangent(self._active.here), vertex)
         weight = self._correct(vertex)
-        for _ in range(self._calls):
+        budget, smooths = float(self._calls), True
+        while budget > 0:
             here = self._active.here
-            plane = self._best.mean_with(_Plane.tangent(here))
+            plane = _Plane.tangent(here)
+            plane = self._best.mean_with(plane) if smooths else plane
             if not math.isfinite(plane.offset):
                 break
-            vertex = self._oracle(plane.slope)
+            rough = self._oracle.roughly(plane.slope)
+            if rough is None and not smooths:
+                break
+            vertex = self._oracle(plane.slope) if rough is None else rough
+            budget -= 1 if rough is None else _ROUGH_COST
             self._consider(plane, vertex)
             # The true gap is at least this, so only once it is small can x be certified.
             gap = float(dot(here.gradient, here.x - vertex))
-            if not gap > max(self._tol * (self._first - float(here.value)), 0):
+            if gap > max(self._tol * (self._first - float(here.value)), 0):
+                self._correct(vertex, SPENT if rough is None else _ROUGH_SPENT)
+            if self._active.here is here and not smooths:
                 break
-            self._correct(vertex)
-            if self._active.here is here:
-                break
+            smooths = self._active.here is not here  # or else the gradient itself has a say
         return weight

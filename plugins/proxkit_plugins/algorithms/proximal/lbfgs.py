@@ -53,7 +53,7 @@ class Lbfgs:
         inverse = InverseHessian(self.memory, here.x, metric)
         while True:
             if steps is None and metric is None and not inverse.pairs:
-                inverse.scale = here.trial_step()
+                inverse.scale = here.trial_step(None if bounds is None else bounds.clip)
             if bounds is None:
                 direction, free = -inverse.times(here.gradient), None
             else:

@@ -23,7 +23,7 @@ _GROWTH = 4.0
 # The most iterations spent on one subproblem: for an exact step, and for an inexact one.
 _EXACT_EFFORT, _INEXACT_EFFORT = 2000, 500
 # An inexact step's error, as a share of its length.
-_INEXACTNESS = 0.3
+_INEXACTNESS = 0.9
 
 
 @attrs.frozen(eq=False)
@@ -94,7 +94,7 @@ class _Subproblems:
         self._effort = _EXACT_EFFORT if exact else _INEXACT_EFFORT
 
     def __call__(self, here: Evaluation, reach: float) -> Evaluation:
-        """The solution: to round-off if exact, and otherwise as Rockafellar asks."""
+        """The solution: to round-off if exact, and otherwise to a share of the move."""
         centre = here.x
         descent = EnvelopeDescent(_Tethered(self._penalty, centre, reach), self._inverse)
         for point in itertools.islice(descent.points(here, self._step), self._effort):

@@ -19,6 +19,7 @@ class EigenTrustRegion:
     """Solves (A + λI)x = −b with A + λI ⪰ 0 and λ(radius² − ‖x‖²) = 0, by diagonalising A.
 
     That minimises xᵀA x + 2bᵀx over the ball, convex or not. λ is reported as `multiplier`.
+    A large A is first tried in a small Krylov space, whose answer a Cholesky factor can prove.
     """
 
     host_only = True
@@ -34,6 +35,6 @@ class EigenTrustRegion:
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         exact = BallQuadratic.shared(problem, start)
-        x = problem.nonsmooth_terms[0].prox(like(exact.basis @ exact.solution, start.x), 1.0)
+        x = problem.nonsmooth_terms[0].prox(like(exact.minimiser, start.x), 1.0)
         while True:
             yield State(x, step=1.0, details={"multiplier": exact.multiplier}, checkpoint=True)

@@ -58,7 +58,7 @@ class _SubgradientEvaluation(Evaluation):
         pairs = zip(self.term.blocks, self.duals, strict=True)
         return sum((block.adjoint(dual) for block, dual in pairs), self._smooth.gradient)
 
-    def trial_step(self) -> float:
+    def trial_step(self, project: Any = None) -> float:
         """The step that would reach zero if the function were linear, or less if it is curved."""
         slope = norm(self.gradient)
         if slope == 0:

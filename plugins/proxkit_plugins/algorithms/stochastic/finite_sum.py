@@ -1,6 +1,5 @@
 """A problem as a sum over rows of data, plus whatever else it has."""
 
-import functools
 import math
 from typing import Any
 
@@ -8,6 +7,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, is_sparse, to_numpy
+from proxkit.lazy import cached
 from proxkit.linear import HasColumns
 from proxkit.model import Composite
 from proxkit.protocols import HasLipschitz, HasRows, supports
@@ -49,7 +49,7 @@ class FiniteSum:
     def is_stored(self) -> bool:
         return isinstance(self.sampled, Composed) and supports(self.sampled.operator, HasColumns)
 
-    @functools.cached_property
+    @cached
     def matrix(self) -> Array:
         """The stored data on the host, with each row in one piece."""
         entries = self.sampled.operator.array(by_rows=True)

@@ -49,6 +49,15 @@ class _WatchfulPace(Pace):
         noise = 100 * epsilon(self._x) * max(map(abs, self._values))
         return not (value <= bar + noise and value < math.inf)
 
+    def _advance(self, there: Evaluation, value: float) -> tuple[float, float]:
+        """Keep an epoch. Returns the cosine and the ratio of its move to the last one."""
+        self._values.append(value)
+        before, self._move, self._x = self._move, there.x - self._x, there.x
+        old, new = norm(before), norm(self._move)
+        if not old * new > 0:
+            return _AGREEMENT, 1.0
+        return float(dot(self._move, before)) / old / new, new / old
+
 
 class TunedPace(_WatchfulPace):
     """The step grows while epochs move the same way, and shrinks while they undo each other.
@@ -71,15 +80,6 @@ class TunedPace(_WatchfulPace):
         self.step = min(max(factor * self.step, floor), ceiling)
         return True
 
-    def _advance(self, there: Evaluation, value: float) -> tuple[float, float]:
-        """Keep an epoch. Returns the cosine and the ratio of its move to the last one."""
-        self._values.append(value)
-        before, self._move, self._x = self._move, there.x - self._x, there.x
-        old, new = norm(before), norm(self._move)
-        if not old * new > 0:
-            return _AGREEMENT, 1.0
-        return float(dot(self._move, before)) / old / new, new / old
-
 
 class CoolingPace(_WatchfulPace):
     """For plain estimates, whose noise never fades: a spell without gain halves the step.
@@ -89,7 +89,7 @@ class CoolingPace(_WatchfulPace):
     """
 
     _epochs = _last_change = 0
-    _lowest = math.inf
+    _lowest, _warming = math.inf, False
 
     def keeps(self, there: Evaluation) -> bool:
         value, self._epochs = total_value(there, self._data.penalty), self._epochs + 1
@@ -97,9 +97,11 @@ class CoolingPace(_WatchfulPace):
         if self._is_above(value, self._values[-1] if exact else self._first_value):
             self._cool(0.0)
             return False
-        self._values.append(value)
+        cosine, _ = self._advance(there, value)
         if value < self._lowest:
             self._lowest, self._last_change = value, self._epochs
+            if self._warming and cosine > _AGREEMENT and not exact:
+                self.step = min(2 * self.step, _LONGEST * self._first_step)
         elif self._epochs - self._last_change > self._patience() and not exact:
             self._cool(self._first_step / self._epochs)
             self._last_change = self._epochs
@@ -113,14 +115,19 @@ class CoolingPace(_WatchfulPace):
 
 
 class GrowingPace(CoolingPace):
-    """Halves the noise by doubling the batch instead, until it holds every row."""
+    """Halves the noise by doubling the batch instead, until it holds every row.
+
+    At first the step doubles while epochs move the same way. That is undone before the batch grows.
+    """
+
+    _warming = True
 
     def _patience(self) -> int:
         return 0
 
     def _cool(self, floor: float) -> None:
-        rows = self._data.rows
-        if self.batch == rows:
+        rows, self._warming = self._data.rows, False
+        if self.batch == rows or self.step > self._first_step:
             super()._cool(floor)
             return
         self.batch = min(2 * self.batch, rows)
