@@ -7,6 +7,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Shape
 from proxkit.estimators.losses import Loss, Rows
+from proxkit.linear.dense import DenseMatrix
 from proxkit.model import Problem
 from proxkit.regression import sparing_last
 from proxkit.terms.compose import Composed
@@ -24,11 +25,11 @@ class Design:
     means: Array
     level: Array | float = 0.0
     free: bool = False
-    start: float = 0.0  # of the free intercept
+    start: Array | float = 0.0  # of the free intercept
 
     def problem(self, penalty: Any) -> Problem:
         start = None
-        if self.start:
+        if np.any(self.start):
             start = np.zeros(self.shape, self.means.dtype)
             start[-1] = self.start
         penalty = sparing_last(penalty, self.shape) if self.free else penalty
@@ -47,23 +48,32 @@ class Design:
         return np.concatenate([w, [model[-1] + self.means @ w - self.level]]) if self.free else w
 
 
-def design_of(loss: Loss, rows: Rows, intercept: bool, *, overwrite: bool = False) -> Design:
+def design_of(loss: Loss, rows: Rows, intercept: bool) -> Design:
     """Dense columns are centred, which no loss notices but every solver does.
 
     A sum of squares has its targets centred too, and with dense columns then needs no intercept.
     """
-    means, dense = np.zeros(rows.X.shape[1], rows.X.dtype), isinstance(rows.X, np.ndarray)
-    if intercept and dense:
-        means = _column_means(rows)
-        rows = rows._replace(X=np.subtract(rows.X, means, out=rows.X if overwrite else None))
-    level, free = 0.0, intercept
-    if intercept and squares_factor(loss.term(rows, False), rows):
-        level, free = rows.shares @ rows.y, not dense
-        rows = rows._replace(y=rows.y - level)
-    term = loss.term(rows, free)
-    return Design(
-        term, _shape(term, len(means) + free), means, level, free, loss.level(rows) * free
-    )
+    X, term = rows.X, loss.term(rows, False)
+    means, is_dense = np.zeros(X.shape[1], X.dtype), isinstance(X, np.ndarray)
+    if not intercept:
+        return Design(term, _shape(term, len(means)), means)
+    means = _column_means(rows) if is_dense else means
+    if squares_factor(term, rows):
+        level = rows.shares @ rows.y
+        term = loss.term(
+            Rows(X - means if is_dense else X, rows.y - level, rows.weights), not is_dense
+        )
+        return Design(term, _shape(term, len(means) + (not is_dense)), means, level, not is_dense)
+    if not (
+        isinstance(term, Composed) and is_dense and getattr(term.operator, "matrix", None) is X
+    ):
+        term = loss.term(rows._replace(X=X - means if is_dense else X), True)
+    else:  # the copy that centring makes may as well hold the column of ones
+        stored = np.empty_like(X, shape=(len(X), len(means) + 1))
+        np.subtract(X, means, out=stored[:, :-1])
+        stored[:, -1] = 1
+        term = Composed(term.inner, DenseMatrix(stored), term.offset)
+    return Design(term, _shape(term, len(means) + 1), means, free=True, start=loss.level(rows))
 
 
 def squares_factor(term: Any, rows: Rows) -> float | None:

@@ -1,7 +1,6 @@
 """From an estimator's `loss` to a term on the coefficients."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import scipy.sparse
 
 from proxkit.arrays import Array
 from proxkit.errors import InputError, unknown
-from proxkit.estimators.penalties import as_options
+from proxkit.estimators.penalties import as_options, parameters_of
 from proxkit.registry import registry
 from proxkit.terms.compose import Composed, compose
 from proxkit.terms.intercept import with_intercept
@@ -40,6 +39,7 @@ class DataLoss:
     """A loss that `build(X, y, sample_weight=...)` makes, as registered objectives do."""
 
     build: Callable[..., Any]
+    name: str | None = None
 
     def term(self, rows: Rows, intercept: bool) -> Any:
         weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
@@ -50,9 +50,14 @@ class DataLoss:
             return with_intercept(term)
         return self.build(_with_ones(rows.X), rows.y, **weighted)
 
-    def level(self, rows: Rows) -> float:
-        """The intercept to start from."""
-        return 0.0
+    def level(self, rows: Rows) -> Array | float:
+        """The intercept to start from: the best one alone, where that has a formula."""
+        if self.name == "poisson":
+            return float(np.log(rows.shares @ rows.y or 1.0))
+        if self.name not in ("logistic", "multinomial"):
+            return 0.0
+        logs = np.log(np.bincount(np.maximum(rows.y, 0).astype(int), rows.weights))
+        return logs - logs.mean() if self.name == "multinomial" else float(logs[1] - logs[0])
 
 
 @attrs.frozen
@@ -88,7 +93,7 @@ def as_loss(loss: Any, options: Any, margins: bool) -> Loss:
     options = as_options("loss_options", options, loss)
     if isinstance(loss, str):
         if loss in registry.names("objective") and _takes_data(loss):
-            return DataLoss(functools.partial(registry.build, "objective", loss, **options))
+            return DataLoss(functools.partial(registry.build, "objective", loss, **options), loss)
         if loss not in registry.names("prox"):
             fits = filter(_takes_data, registry.names("objective"))
             raise unknown("loss", loss, [*fits, "epsilon_insensitive", "hinge", "pinball"])
@@ -104,8 +109,8 @@ def as_loss(loss: Any, options: Any, margins: bool) -> Loss:
 
 def _takes_data(name: str) -> bool:
     """Whether an objective's first two arguments can be a matrix and its targets."""
-    first = list(inspect.signature(registry.load("objective", name)).parameters)[:2]
-    return len(first) == 2 and name not in ("function", "quadratic", "torch")
+    count = len(parameters_of(registry.load("objective", name)))
+    return count >= 2 and name not in ("function", "quadratic", "torch")
 
 
 def _with_ones(X: Any) -> Any:

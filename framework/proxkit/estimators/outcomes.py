@@ -9,15 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from proxkit.arrays import Array, is_sparse
 from proxkit.errors import InputError
 from proxkit.estimators.design import Design
+from proxkit.estimators.inputs import new_data, row_weights, training_data
 from proxkit.estimators.losses import Loss, Rows, as_loss
-from proxkit.validate import as_weights
-
-_MATRICES = {"accept_sparse": ("csc", "csr"), "dtype": (np.float64, np.float32)}
 
 
 # Dataclasses, because scikit-learn reads an estimator's parameters from its constructor.
@@ -57,7 +55,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **_MATRICES) @ self.coef_.T + self.intercept_
+        return new_data(self, X) @ self.coef_.T + self.intercept_
 
 
 class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
@@ -73,9 +71,9 @@ class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
         return scores if self._inverse_link is None else self._inverse_link(scores)
 
     def _rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **_MATRICES)
+        X, y = training_data(self, X, y, multi_output=True, y_numeric=True)
         y = (y.toarray() if is_sparse(y) else y).astype(X.dtype, copy=False)
-        return Rows(X, y[:, 0] if y.shape[1:] == (1,) else y, _weights(sample_weight, len(y)))
+        return Rows(X, y[:, 0] if y.shape[1:] == (1,) else y, row_weights(sample_weight, len(y)))
 
     def _tasks(self, rows: Rows) -> tuple[Loss, list[Rows]]:
         return as_loss(self.loss, self.loss_options, margins=False), [rows]
@@ -86,6 +84,12 @@ class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
         self._inverse_link = getattr(
             getattr(design.term, "inner", design.term), "inverse_link", None
         )
+
+
+def _has_class_columns(loss: Loss, rows: Rows) -> bool:
+    """Whether the loss, built on one row of each sign, has a column for each class."""
+    pair = rows.take(np.array([rows.y.argmin(), rows.y.argmax()]))
+    return len(getattr(loss.term(pair, False), "shape", None) or ()) == 2
 
 
 def _has_probabilities(classifier: Any) -> bool:
@@ -121,12 +125,13 @@ class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
         return log_expit(np.column_stack([-z, z])) if z.ndim == 1 else log_softmax(z, axis=1)
 
     def _rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        X, y = validate_data(self, X, y, **_MATRICES)
-        check_classification_targets(y)
-        weights = _weights(sample_weight, len(y))
+        X, y = training_data(self, X, y)
+        if y.dtype.kind not in "biu" or 2 * len(np.unique(y)) > len(y):
+            check_classification_targets(y)
+        weights = row_weights(sample_weight, len(y))
         if self.class_weight is not None:
             weights = np.ones(len(y)) if weights is None else weights
-            weights = _weights(weights * self._class_factors(y, weights), len(y))
+            weights = row_weights(weights * self._class_factors(y, weights), len(y))
         return Rows(X, y, weights)
 
     def _class_factors(self, y: Array, weights: Array) -> Array:
@@ -145,9 +150,8 @@ class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
         loss = as_loss(name, self.loss_options, margins=True)
         signs = [np.where(codes == k, 1.0, -1.0) for k in range(count == 2, count)]
         tasks = [rows._replace(y=y) for y in signs]
-        pair = tasks[0].take(np.array([signs[0].argmin(), signs[0].argmax()]))
-        if len(getattr(loss.term(pair, False), "shape", None) or ()) == 2:
-            return loss, [rows._replace(y=codes)]  # the loss has a column for each class
+        if name != "logistic" and _has_class_columns(loss, tasks[0]):
+            return loss, [rows._replace(y=codes)]
         return loss, tasks
 
     def _adopt(self, models: list[Array], design: Design) -> None:
@@ -157,16 +161,3 @@ class Classification(ClassifierMixin, LinearModel):  # type: ignore[misc]
         self.coef_, self.intercept_ = model[:-1].T.copy(), model[-1].copy()
         if len(design.shape) == 2 and len(self.intercept_) > 1 and _has_probabilities(self):
             self.intercept_ -= self.intercept_.mean()  # a softmax ignores a common shift
-
-
-def _weights(sample_weight: Any, count: int) -> Array | None:
-    if sample_weight is None:
-        return None
-    if not np.isscalar(sample_weight) and hasattr(sample_weight, "__array__"):
-        sample_weight = np.asarray(sample_weight)
-    weights = as_weights("sample_weight", sample_weight).astype(np.float64)
-    if weights.shape not in ((), (count,)):
-        raise InputError(f"X has {count} rows, but sample_weight has shape {weights.shape}.")
-    if not weights.any():
-        raise InputError("sample_weight is zero for every row.")
-    return weights if weights.ndim else None

@@ -1,7 +1,8 @@
 """From an estimator's `penalty` and `lam` to a term."""
 
+import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -14,6 +15,12 @@ from proxkit.terms.scale import Scaled
 from proxkit.validate import as_nonnegative
 
 DEFAULT_LAM = 0.01
+
+
+@functools.cache
+def parameters_of(factory: Callable[..., Any]) -> tuple[str, ...]:
+    """The names of a function's parameters."""
+    return tuple(inspect.signature(factory).parameters)
 
 
 def as_options(name: str, options: Any, subject: Any) -> dict[str, Any]:
@@ -35,7 +42,7 @@ def penalty_term(penalty: Any, options: Any, lam: float | None) -> Any:
         if "lam" in options:
             raise InputError("Give lam to the estimator itself, not in penalty_options.")
         lam = DEFAULT_LAM if lam is None else lam
-        if "lam" in inspect.signature(registry.load("prox", penalty)).parameters:
+        if "lam" in parameters_of(registry.load("prox", penalty)):
             return registry.build("prox", penalty, lam=lam, **options)
         penalty = registry.build("prox", penalty, **options)
     if isinstance(penalty, type) or not hasattr(penalty, "value"):

@@ -61,7 +61,7 @@ class Validation:
         if self._moments and (reduced := self._moments.fold(number, fold)):
             models = self._trace(reduced[0], lams)
             return models, self._moments.mean_losses(reduced[1], models)
-        design = design_of(self.loss, self.rows.take(fold.train), self.intercept, overwrite=True)
+        design = design_of(self.loss, self.rows.take(fold.train), self.intercept)
         models = self._trace(design, lams)
         return models, self._held_out_losses(fold.test, models)
 
