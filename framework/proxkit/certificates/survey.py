@@ -5,14 +5,15 @@ import math
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, epsilon
+from proxkit.arrays import Array, Shape, epsilon
+from proxkit.certificates.batches import Curvatures, on_vectors, predictions_of
 from proxkit.certificates.gap import has_gap
 from proxkit.certificates.reference import Reference
 from proxkit.linear.dense import DenseMatrix
 from proxkit.model import Problem
 from proxkit.state import Start
 from proxkit.terms.compose import Composed, is_sharded, is_stored_fit
-from proxkit.terms.fit import beyond_round_off, loss_gap
+from proxkit.terms.fit import FitEvaluation, beyond_round_off, loss_gap
 from proxkit.terms.kinks import Kinks
 
 # Products are made and reduced this many entries at a time, which stay in the cache.
@@ -48,13 +49,14 @@ class Scan:
 
 @attrs.frozen(eq=False)
 class Surveyor:
-    """Certifies loss(A x) + lam · kinks(x) for vectors x."""
+    """Certifies loss(A x) + lam · kinks(x), on the flattened variable."""
 
-    fit: Composed
+    first: FitEvaluation  # the start
     kinks: Kinks
     lams: Array
     free: Array
     null_value: float
+    _dual_shape: Shape
     # The reciprocal slopes that a positive and a negative gradient face; one array if equal.
     _reach: tuple[Array | float, Array | float]
 
@@ -67,7 +69,7 @@ class Surveyor:
         fit, kinks = composite.smooth, composite.penalty
         if is_sharded(fit):
             return None
-        if not (isinstance(kinks, Kinks) and x.ndim == 1 and getattr(fit.inner, "batched", False)):
+        if not (isinstance(kinks, Kinks) and getattr(fit.inner, "batched", False)):
             return None
         reference = Reference.shared(problem, start)
         if len(reference.free) > _MOST_FREE_ENTRIES or not _grows_with_lam(problem, kinks):
@@ -83,8 +85,22 @@ class Surveyor:
         else:
             reach = tuple(1 / np.where(side > 0, side, np.inf) for side in (below, above))
             reach = (reach[0],) * 2 if np.array_equal(below, above) else reach
-        null_value = float(reference.null.value)
-        return cls(fit, kinks, lams, reference.free, null_value, (reach[0], reach[1]))
+        first, flat_fit = start.evaluation, on_vectors(fit, x.shape)
+        assert isinstance(first, FitEvaluation)
+        if flat_fit is None:
+            return None
+        null_value, dual_shape = float(reference.null.value), first.predictions.shape
+        if flat_fit is not fit:
+            first, kinks = (
+                FitEvaluation(flat_fit, x.ravel()),
+                kinks.restrict(np.arange(x.size), x.shape),
+            )
+        return cls(first, kinks, lams, reference.free, null_value, dual_shape, (reach[0], reach[1]))
+
+    @property
+    def fit(self) -> Composed:
+        fit: Composed = self.first.term
+        return fit
 
     @property
     def is_smooth(self) -> bool:
@@ -135,7 +151,9 @@ class Surveyor:
         relative = gaps / (np.maximum(self.null_value - values, 0) + gaps)
         relative = np.where(gaps == 0, 0.0, np.nan_to_num(relative, nan=1.0))
         certificates = np.where(scan.feasible & np.isfinite(values), relative, 1.0)
-        return Survey(points, entries, x, values, certificates, duals, scan)
+        return Survey(
+            points, entries, x, values, certificates, duals.reshape(-1, *self._dual_shape), scan
+        )
 
     def _products(
         self, duals: Array, entries: Array, wanted: int, margin: float
@@ -174,14 +192,6 @@ class Surveyor:
         return inside, outside, entry[chosen], ratio[chosen]
 
 
-def predictions_of(fit: Composed, x: Array) -> Array:
-    """A row of predictions for each row of x."""
-    predictions = np.ascontiguousarray(fit.operator.apply(x.T).T)
-    if fit.offset is not None:
-        predictions += fit.offset
-    return predictions
-
-
 def _strongest(ratios: Array, wanted: int, margin: float) -> tuple[Array, Array]:
     """The rows and columns of at least each row's `wanted` largest ratios above the margin."""
     rows, width = ratios.shape
@@ -203,11 +213,11 @@ def _projected(part: Composed, free: Array, predictions: Array) -> tuple[Array, 
     basis = part.operator.take_columns(free).apply(np.eye(len(free), dtype=slopes.dtype))
     lengths = np.sqrt(DenseMatrix(basis).squared_column_norms())
     basis = basis / np.where(lengths > 0, lengths, 1)
-    curvature = part.inner.curvature(predictions)
-    hessians = np.stack([curvature @ (basis * column[:, None]) for column in basis.T], axis=1)
-    inverses = np.linalg.pinv(hessians)
+    curvatures = Curvatures.of(part.inner, predictions)
+    hessians = np.stack([curvatures.times(column) @ basis for column in basis.T], axis=1)
+    inverses = np.linalg.pinv(hessians, 100 * epsilon(basis), hermitian=True)
     steps = (inverses @ (slopes @ basis)[..., None])[..., 0]
-    duals = slopes - curvature * (steps @ basis.T)
+    duals = slopes - curvatures.times(steps @ basis.T)
     noise = 8 * epsilon(duals) * math.sqrt(len(basis)) * np.linalg.norm(slopes, axis=1)
     return duals, np.abs(duals @ basis).max(axis=1) <= noise
 

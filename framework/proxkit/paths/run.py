@@ -112,8 +112,8 @@ class _Tracer:
         for iteration, survey in enumerate(surveys, 1):
             rows = np.flatnonzero(survey.certificates <= self._start.tol)
             certified = places[survey.points[rows]]
-            if len(survey.entries) == self._x.shape[1]:
-                self._x[certified] = survey.x[rows]
+            if len(survey.entries) == self._start.x.size:
+                self._x[certified] = survey.x[rows].reshape(-1, *self._x.shape[1:])
             else:
                 point, entry = np.nonzero(survey.x[rows])  # untouched pages of x cost nothing
                 self._x[certified[point], survey.entries[entry]] = survey.x[rows[point], entry]

@@ -6,7 +6,6 @@ the few points that fail are repaired.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -37,16 +36,19 @@ _FEW_COLUMNS = 300
 _LARGEST_SUPPORT = 150
 
 
-def solve_grid(algorithm: Any, problem: Problem, lams: Array, start: Start) -> Iterator[Survey]:
+def solve_grid(problem: Problem, lams: Array, start: Start) -> Iterator[Survey]:
     """Surveys of the grid, until every point is either solved or beyond this method."""
     surveyor = Surveyor.of(problem, lams, start)
     if surveyor is None:
         return
-    first = start.evaluation
-    assert isinstance(first, FitEvaluation)
+    first = surveyor.first
     rows, columns = first.term.operator.shape
     by_newton = not first.term.quadratic and first.term.operator.stored < 1e6 + 2000 * rows
-    if surveyor.is_smooth or (by_newton and rows * columns <= MOST_DENSE_ENTRIES):
+    if (
+        surveyor.is_smooth
+        or start.x.ndim > 1
+        or (by_newton and rows * columns <= MOST_DENSE_ENTRIES)
+    ):
         yield from _on_all_columns(surveyor, first, start.tol)
     elif not by_newton:
         yield from _in_one_set(surveyor, first, start.tol)
@@ -158,7 +160,7 @@ class _Grid:
         if block.fit.quadratic:
             gram = inside.hessian(block.local).astype(np.float64, copy=False)
             gradients = (values[: 1 if chained else None] - origin) @ gram + inside.gradient
-            steps = first.term.operator.stored + 30 * values.size + 10 * gram.size
+            steps = 30 * values.size + 10 * gram.size
             eps = epsilon(first.x)
             solve_exactly(
                 gram, kinks, lams, values, gradients, chained=chained, eps=eps, steps=steps

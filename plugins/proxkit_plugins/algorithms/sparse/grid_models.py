@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from proxkit.arrays import Array, epsilon, is_sparse
+from proxkit.certificates.batches import Curvatures
 from proxkit.linear.dense import DenseMatrix
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.kinks import Kinks
@@ -64,7 +65,7 @@ class KinkedModels(_Models):
         return excess * (2 * at.penalties + np.minimum(excess, 1) * abs(float(self._null.value)))
 
     def minimisers(
-        self, at: Points, gradients: Array, curvatures: Array, reductions: Array
+        self, at: Points, gradients: Array, curvatures: Curvatures, reductions: Array
     ) -> Array:
         lams, x = at.lams, at.x
         residuals, used = self._residuals(at, gradients), (x != 0) | self._free
@@ -80,7 +81,7 @@ class KinkedModels(_Models):
             if len(entries):
                 point = x[k, entries][None].astype(np.float64, copy=False)
                 solve_exactly(
-                    self._hessian(entries, curvatures[k]).astype(np.float64, copy=False),
+                    self._hessian(entries, curvatures.take(k)).astype(np.float64, copy=False),
                     Kinks(self._below[entries], self._above[entries], self._ridge[entries]),
                     lams[k : k + 1],
                     point,
@@ -91,12 +92,18 @@ class KinkedModels(_Models):
                 goals[k, entries] = point[0]
         return goals
 
-    def _hessian(self, entries: Array, curvature: Array) -> Array:
+    def _hessian(self, entries: Array, curvature: Curvatures) -> Array:
         if len(entries) > self._widest_dense:
-            return self._operator.take_columns(entries).gram(curvature)
+            return self._operator.take_columns(entries).gram(curvature.diagonal)
         block = self._columns[entries]
-        block *= np.sqrt(curvature)
-        return block @ block.T
+        overlaps = None if curvature.coupling is None else curvature.overlaps(block)
+        block *= np.sqrt(curvature.diagonal)
+        hessian = block @ block.T
+        if overlaps is not None:
+            # A softmax is flat along a common shift, where round-off must not drive the step.
+            hessian.flat[:: len(entries) + 1] *= 1 + 1e3 * epsilon(block)
+            hessian -= overlaps @ overlaps.T
+        return hessian
 
 
 class RidgeModels(_Models):
@@ -115,11 +122,11 @@ class RidgeModels(_Models):
         return (gradients + at.lams[:, None] * self._ridge * at.x) ** 2 @ self._costs / at.lams
 
     def minimisers(
-        self, at: Points, gradients: Array, curvatures: Array, reductions: Array
+        self, at: Points, gradients: Array, curvatures: Curvatures, reductions: Array
     ) -> Array:
         lams, x = at.lams, at.x
         ridges = (lams[:, None] * self._ridge).astype(x.dtype)
-        shares = curvatures.sum(axis=1, keepdims=True) / self._weights.sum()
+        shares = curvatures.diagonal.sum(axis=1, keepdims=True) / self._weights.sum()
         goals, live, residuals = x.copy(), np.arange(len(x)), -(gradients + ridges * x)
         targets = reductions * (residuals**2 @ self._costs)
         directions, energies = np.zeros_like(x), np.ones(len(x), x.dtype)
@@ -127,20 +134,22 @@ class RidgeModels(_Models):
             smoothed = self._preconditioned(residuals, lams[live, None], shares[live], ridges)
             energies, before = np.vecdot(residuals, smoothed), energies
             directions = smoothed + (energies / before)[:, None] * directions
-            shifts = curvatures * self._operator.apply(directions.T).T
+            shifts = curvatures.times(self._operator.apply(directions.T).T)
             products = self._operator.adjoint(shifts.T).T + ridges * directions
             bends = np.vecdot(directions, products)
             lengths = np.where(bends > 0, energies / bends, 0)[:, None]
             goals[live] += lengths * directions
             residuals -= lengths * products
-            going = (residuals**2 @ self._costs > targets) & (bends > 0)
+            going = (residuals**2 @ self._costs > targets[live]) & (bends > 0)
             if not going.any():
                 break
             if not going.all():
-                parts = live, residuals, directions, energies, targets, curvatures, ridges
-                live, residuals, directions, energies, targets, curvatures, ridges = (
-                    part[going] for part in parts
+                parts, curvatures = (
+                    (residuals, directions, energies, ridges),
+                    curvatures.take(going),
                 )
+                residuals, directions, energies, ridges = (part[going] for part in parts)
+                live = live[going]
         return goals
 
     def _preconditioned(self, residuals: Array, lams: Array, shares: Array, ridges: Array) -> Any:

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, epsilon
-from proxkit.certificates.survey import predictions_of
+from proxkit.certificates.batches import Curvatures, predictions_of
 from proxkit.protocols import HasLipschitz, supports
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.kinks import Kinks
@@ -34,7 +34,7 @@ class Models(Protocol):
         """Estimates of the duality gaps."""
 
     def minimisers(
-        self, at: Points, gradients: Array, curvatures: Array, reductions: Array
+        self, at: Points, gradients: Array, curvatures: Curvatures, reductions: Array
     ) -> Array:
         """Points at which the gaps should shrink by `reductions`; NaN for one that is given up."""
 
@@ -94,14 +94,15 @@ class GridNewton:
         penalties = lams * self.kinks.values(x).sum(axis=1)
         return Points(lams, x, z, penalties, self.null.term.inner.value(z) + penalties)
 
-    def _curvatures(self, z: Array, damping: Array) -> Array:
+    def _curvatures(self, z: Array, damping: Array) -> Curvatures:
         """A loss with flat stretches gets a share of its largest curvature in every row."""
         loss = self.null.term.inner
-        curvatures = loss.curvature(z)
+        curvatures = Curvatures.of(loss, z)
         if not damping.any():
             return curvatures
         bound = loss.lipschitz() if supports(loss, HasLipschitz) else self.null.curvature.max()
-        return curvatures + (bound * np.maximum(damping, 1e-12))[:, None].astype(z.dtype)
+        extra = (bound * np.maximum(damping, 1e-12))[:, None].astype(z.dtype)
+        return curvatures._replace(diagonal=curvatures.diagonal + extra)
 
     def _searched(self, here: Points, gradients: Array, goals: Array) -> tuple[Points, Array]:
         """Halve each step until its value falls. Returns the steps' lengths too."""
