@@ -88,10 +88,9 @@ def unrolled(X, y, lam, count, restart=False):
     return fista_loop(gradient, X.new_zeros(X.shape[1]), X, 1.0, lam, count, restart)
 
 
-@functools.cache
-def exact_gradients():
+def exact_gradients(data):
     """From the optimality conditions on the support, which are checked here."""
-    X, y, lam = data = wide_lasso()
+    X, y, lam = data
     signs = np.sign(lasso.proxkit(data, 1e-13))
     active, signs = X[:, signs != 0], signs[signs != 0]
     gram = active.T @ active / len(y)
@@ -104,7 +103,7 @@ def exact_gradients():
 
 def gradient_error(data, answer):
     """The larger relative error of the two gradients."""
-    pairs = zip(answer, exact_gradients(), strict=True)
+    pairs = zip(answer, exact_gradients(data), strict=True)
     return max(np.linalg.norm(found - exact) / np.linalg.norm(exact) for found, exact in pairs)
 
 
