@@ -1,5 +1,6 @@
 """Breadth: fits with a nonsmooth loss or penalty, and the splitting methods asked for by name."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -8,6 +9,7 @@ from benchmarks.breadth import at_sizes, design
 from benchmarks.workload import Solver, iterations, ours, tolerances
 from benchmarks.workloads.splitting import (
     Case,
+    clarabel,
     proxkit,
     pyproximal_primal_dual,
     variation,
@@ -90,9 +92,15 @@ def svm_objective(d, w):
 def liblinear(d, tol):
     from sklearn.svm import LinearSVC
 
-    options = {"fit_intercept": False, "max_iter": 30000, "random_state": 0}
+    options = {"fit_intercept": False, "max_iter": 10**5, "random_state": 0}
     model = LinearSVC(loss="hinge", C=1 / (d.lam * len(d.y)), tol=tol, **options)
     return model.fit(d.X, d.y).coef_[0]
+
+
+def svm_model(cp, d):
+    w = cp.Variable(d.X.shape[1])
+    losses = cp.pos(1 - cp.multiply(d.y, d.X @ w))
+    return w, cp.sum(losses) + len(d.y) * d.lam / 2 * cp.sum_squares(w)
 
 
 def at_zero(objective):
@@ -130,7 +138,11 @@ QUANTILE = (
     ("HiGHS interior point", "highs-ipm"),
     "quantile_regression",
 )
-SVM = svm_objective, [Solver("liblinear", liblinear, tolerances(2, 9))], ("liblinear", 1e-9), "svm"
+LIBLINEAR = Solver("liblinear", liblinear, tolerances(3, 9))
+# On dense data liblinear can use up its iterations, and so cannot be the reference.
+CONIC = dataclasses.replace(clarabel(svm_model), settings=[1e-9], warm_up=False, once=True)
+SVM = svm_objective, [LIBLINEAR, CONIC], ("Clarabel", 1e-11), "svm"
+SPARSE_SVM = svm_objective, [LIBLINEAR], ("liblinear", 1e-10), "svm"
 
 
 def sparse(case):
@@ -286,8 +298,8 @@ WORKLOADS = [
         [(60, 20), (300, 100), (1000, 300)],
         *QUANTILE,
     ),
-    *fits("svm", "Support vector machine", svm_case, [(100, 10), (2000, 50), (10000, 100)], *SVM),
-    *fits("svm_sparse", "Support vector machine, sparse", sparse(svm_case), SPARSE, *SVM),
+    *fits("svm", "Support vector machine", svm_case, [(100, 10), (1000, 40), (5000, 80)], *SVM),
+    *fits("svm_sparse", "Support vector machine, sparse", sparse(svm_case), SPARSE, *SPARSE_SVM),
     *lasso_by("admm", "`admm`"),
     *lasso_by("douglas_rachford", "`douglas_rachford`"),
     *METHODS(

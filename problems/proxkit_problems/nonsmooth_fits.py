@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import attrs
 import numpy as np
 
 import proxkit as pk
@@ -12,6 +13,7 @@ from proxkit.regression import regression
 from proxkit.terms.compose import Composed
 from proxkit.terms.loss import as_targets
 from proxkit.validate import as_nonnegative
+from proxkit_plugins.prox.losses import Hinge
 from proxkit_plugins.prox.parameters import as_fraction
 from proxkit_problems.grids import falling_from
 
@@ -60,6 +62,17 @@ def quantile_regression(
     return _declared(problem, level, falling_from(top))
 
 
+@attrs.frozen(eq=False, slots=False)
+class LabelledHinge(Hinge):
+    """The hinge loss, with the labels that its −1 and 1 stand for."""
+
+    labels: tuple[Any, ...] = ()  # an array here would count as a parameter of each entry
+
+    @property
+    def classes(self) -> Array:
+        return np.array(self.labels)
+
+
 def svm(
     X: Any, y: Any, lam: float, *, sample_weight: Any = None, intercept: bool = False
 ) -> pk.Problem:
@@ -67,7 +80,7 @@ def svm(
     X = as_operator("X", X)
     fit = pk.objective("squared_hinge", X, y, sample_weight=sample_weight)
     signs, shares = fit.inner.y, like(_shares(fit), fit.inner.y)
-    loss = pk.prox("hinge", 1.0, signs, shares)
+    loss = LabelledHinge(1.0, signs, shares, tuple(fit.inner.classes.tolist()))
     problem = _with_loss(regression(fit, pk.prox("squared_l2", lam), intercept=intercept), loss)
     # Above the largest margin of the mean signed row, lam only rescales the solution.
     margins = detached(fit.operator.apply(_pulled_back(fit, shares * signs)))

@@ -1,5 +1,7 @@
 """The certificate of a sum of terms is a true bound, free of scale, and trusts no algorithm."""
 
+import warnings
+
 import attrs
 import cvxpy as cp
 import numpy as np
@@ -144,3 +146,17 @@ def test_value_leaves_out_the_constraints_and_infeasibility_has_them():
     with pytest.warns(pk.ConvergenceWarning):
         result = pk.solve(problem, x0=[4.0, 5.0], max_iter=0)
     assert (result.value, result.infeasibility) == (9, 5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_entry_in_small_units_does_not_hide_behind_a_black_box(seed):
+    rng = np.random.default_rng(seed)
+    Z = rng.standard_normal((9, 3))
+    A, y = Z * [1e-4, 1, 1e5], Z @ rng.standard_normal(3)
+    fit = pk.objective(
+        "function", lambda x: ((A @ x - y) ** 2).sum() / 2, lambda x: (A @ x - y) @ A
+    )
+    loose = pk.compose(pk.prox("box", upper=1e7), np.ones((1, 3)))
+    with warnings.catch_warnings(action="ignore", category=pk.ConvergenceWarning):
+        result = pk.solve(pk.Problem(fit, loose), max_iter=60)
+    assert not result.converged or result.value <= 1e-6 * (y @ y)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from proxkit.arrays import Array, epsilon, largest, norm, to_numpy
+from proxkit.arrays import Array, dot, epsilon, largest, namespace, norm, to_numpy
 from proxkit.certificates.base import Assessment, Certificate, relative
 from proxkit.certificates.composite import gap_certificate
-from proxkit.certificates.splitting_gap import Pair, duality_gaps
+from proxkit.certificates.small_units import hidden_gain
+from proxkit.certificates.splitting_gap import Pair, duality_gaps, imbalance
 from proxkit.certificates.splitting_view import Scales, Splitting
 from proxkit.linear import HasColumns
 from proxkit.model import Problem
@@ -110,7 +111,23 @@ class SplittingCertifier:
         # A gap decides, unless the residuals are down to round-off and it still cannot close.
         if gap < math.inf and residual > min(100 * self._eps, tol):
             return gap_certificate(by_gap)
+        if residual <= tol:
+            residual = max(residual, self._hidden_gain(x, pairs, gained))
         return Certificate(_RESIDUAL, residual)
+
+    def _hidden_gain(self, x: Array, pairs: Sequence[Pair], gained: float) -> float:
+        """What the Lagrangian still has to lose along an entry in small units."""
+        smooth, nonsmooth = pairs[: len(self._smooth)], pairs[len(self._smooth) :]
+        if not smooth:
+            return 0.0
+
+        def fall(shift: Array) -> float:
+            bent = (p.value - float(p.block.term.value(p.block.forward(x + shift))) for p in smooth)
+            return sum(bent) - sum(float(dot(pair.image, shift)) for pair in nonsmooth)
+
+        first, value = abs(self._scales.gradient), sum(abs(pair.value) for pair in smooth)
+        slopes = namespace(x).where(first > 0, imbalance(pairs), first)
+        return hidden_gain(slopes, first, fall, value, gained, self._tol)
 
     @functools.cached_property
     def _cold(self) -> tuple[list[float], bool]:
@@ -129,7 +146,7 @@ class SplittingCertifier:
 
     def _dual_residual(self, pairs: Sequence[Pair]) -> float:
         """‖Σ Aᵢᵀuᵢ‖, relative to the objective's share of that sum."""
-        total = sum((pair.image for pair in pairs[1:]), pairs[0].image)
+        total = imbalance(pairs)
         objective = [pair for pair in pairs if not is_indicator(pair.block.term)]
         scale = max(self._scales.force, *(norm(pair.image) for pair in objective))
         residual = relative(norm(total), scale)

@@ -92,6 +92,11 @@ class Pair:
         return shrink * self.gap + (1 - shrink) * self.gap_at(0 * self.dual)  # by convexity
 
 
+def imbalance(pairs: Sequence[Pair]) -> Array:
+    """Σ Aᵢᵀuᵢ over at least one pair."""
+    return sum((pair.image for pair in pairs[1:]), pairs[0].image)
+
+
 def duality_gaps(pairs: Sequence[Pair], enough: float) -> Iterator[float]:
     """A bound on F(x) − F* from each term that can balance the others' duals."""
     for own in pairs:
@@ -114,7 +119,7 @@ def _balance(own: Pair, others: Sequence[Pair]) -> Array:
     """The dual that `own` needs for all to sum to zero."""
     if not others:
         return namespace(own.y).zeros_like(own.y)
-    return -own.block.apply(sum((pair.image for pair in others[1:]), others[0].image))
+    return -own.block.apply(imbalance(others))
 
 
 def _balanced_gap(own: Pair, others: Sequence[Pair], free: Array) -> float:

@@ -64,6 +64,11 @@ class Scales:
         scales: Scales = known[1]
         return scales
 
+    @property
+    def gradient(self) -> Array:
+        """That of the smooth terms at the cold start."""
+        return self._at.gradient
+
     @functools.cached_property
     def _direction(self) -> Array:
         noise = noise_like(tuple(self.cold.shape), self.cold)

@@ -168,6 +168,11 @@ class GroupL2(Grouped):
         """If the term is Σ slopeᵢ‖rowᵢ‖₂, a NumPy vector with a slope for each row or for all."""
         return self._slopes if self.groups is None else None
 
+    def group_slopes(self, shape: Shape) -> Array:
+        """The term is Σ slope·‖group‖₂. This is the slope of each flattened entry's group."""
+        by_row = np.broadcast_to(self._by_row(self._slopes, shape[0]), shape[0])
+        return np.repeat(by_row, math.prod(shape[1:]))
+
 
 @attrs.frozen(eq=False, slots=False)
 class SparseGroup(Grouped):

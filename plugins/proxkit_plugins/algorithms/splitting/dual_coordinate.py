@@ -57,9 +57,10 @@ def _epochs(fit: CorneredFit, start: Start) -> Iterator[State]:
     A, ridge = A if is_sparse(A) else csr_array(A), fit.penalty.flat(start.x.shape)[2]
     squares, free = csr_array((A.data**2, A.indices, A.indptr), A.shape), ridge == 0
     give = 1 / np.where(free, np.inf, ridge)
-    if free.any():  # so that it adds a tenth to a typical row's curvature
-        give[free] = 0.1 * (squares @ give).sum() / ((squares @ free).sum() or 1.0)
-    table = np.stack([shift, -below, above, squares @ give], axis=1)
+    curvatures, column, imbalance = squares @ give, A @ free, 0.0
+    # At first, the intercept adds a tenth to a typical row's curvature.
+    give[free] = least_give = 0.1 * curvatures.sum() / (column @ column or 1.0)
+    table = np.stack([shift, -below, above, curvatures + least_give * column**2], axis=1)
     held = warm_duals(start, [shift if is_loss else start.x for is_loss in fit.split_terms])
     u = held[fit.split_terms.index(True)].astype(np.float64).clip(-below, above)
     x = np.where(free, start.x, -give * (u @ A))
@@ -76,7 +77,12 @@ def _epochs(fit: CorneredFit, start: Start) -> Iterator[State]:
         yield fit.state(x.copy(), (u.copy(), ridge * x), gap <= 3 * start.tol * first, start)
         goal, idle = (gap / 10, 0) if gap < goal else (goal, idle + 1)
         if free.any():
-            x[free] -= (give * (u @ A))[free]
+            # Centre the intercept's ridge anew. It softens while the duals stay out of balance.
+            last, imbalance = imbalance, u @ column
+            factor = 2.0 if imbalance * last > last**2 / 3 else 0.7 if imbalance * last < 0 else 1.0
+            give[free] = min(max(factor * give[free].item(), least_give), 100 * least_give)
+            table[:, 3] = curvatures + give[free] * column**2
+            x[free] -= give[free] * imbalance
 
 
 @in_place_kernel
