@@ -39,6 +39,9 @@ class HasColumns(Protocol):
     """A stored matrix. Index arguments are NumPy integer arrays or slices."""
 
     @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
     def stored(self) -> int:
         """The number of stored entries, which a product's cost follows."""
 

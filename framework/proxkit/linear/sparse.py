@@ -18,6 +18,8 @@ from proxkit.validate import as_floats
 
 # Below this much arithmetic, a dense product of a few columns ends before a sparse one is set up.
 _QUICKER_DENSE = 6e6
+# From this many entries on, a product skips the zeros of its argument if most entries face one.
+_WORTH_SLICING = 200_000
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -71,6 +73,10 @@ class SparseMatrix(FirstAxis):
     def _times(self, x: Array) -> Array:
         if not x.any():  # a cold start
             return np.zeros((self.shape[0], *x.shape[1:]), np.result_type(x, self.matrix.dtype))
+        if self.stored > _WORTH_SLICING and self.matrix.format == "csc" and x.ndim == 1:
+            used, starts = np.flatnonzero(x), self.matrix.indptr
+            if 4 * (starts[used + 1] - starts[used]).sum() < self.stored:
+                return self.matrix[:, used] @ x[used]
         return self.matrix @ x
 
     def _transpose_times(self, u: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from proxkit.arrays import Array
 from proxkit.compiled import ScalarRule, add_multiple, in_place_kernel, subroutine
+from proxkit.protocols import is_convex
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.block import Block
 from proxkit_plugins.algorithms.sparse.columns import column_add, column_dot, column_square
@@ -74,7 +75,7 @@ class ColumnSweeper(AcceleratedSweeps):
 
     @property
     def shortest_step(self) -> float:
-        return 1 / (float(self._diagonal.max()) or 1.0)
+        return 1 / (max(float(self._diagonal.max()), 0.0) or 1.0)
 
     def sweep(self, order: Array, x: Array, slopes: Array) -> None:
         """Update each of these entries once, with the model's slopes, in place."""
@@ -84,7 +85,7 @@ class ColumnSweeper(AcceleratedSweeps):
         return self._in_order(np.arange(len(self._diagonal)), *arguments)
 
     def _in_order(self, *arguments: Any) -> tuple[int, float]:
-        model = self._weights, self._diagonal
+        model = self._weights, self._diagonal, is_convex(self._penalty)
         last, target = _cycle(
             self._rule, self._table, *self._matrix, *model, *arguments, steps=self._steps
         )
@@ -100,6 +101,7 @@ def _cycle(
     values: Array,
     weights: Array,
     diagonal: Array,
+    convex: bool,
     order: Array,
     x: Array,
     slopes: Array,
@@ -122,11 +124,14 @@ def _cycle(
                 rows[starts[j] : starts[j + 1]],
                 values[starts[j] : starts[j + 1]],
             )
+            slope = column_dot(own_rows, own_values, slopes)
+            a, b, c = table[j, 0], table[j, 1], table[j, 2]
             if diagonal[j] < 0:
+                if convex and x[j] == 0 and prox(-slope, 1.0, a, b, c) == 0:
+                    continue  # it stays at zero whatever the step
                 diagonal[j] = column_square(own_rows, own_values, weights)
             step = 1 / diagonal[j] if diagonal[j] > 0 else ENDLESS_STEP
-            trial = x[j] - step * column_dot(own_rows, own_values, slopes)
-            new = prox(trial, step, table[j, 0], table[j, 1], table[j, 2])
+            new = prox(x[j] - step * slope, step, a, b, c)
             if new != x[j]:
                 column_add(own_rows, own_values, new - x[j], weights, slopes)
                 largest = max(largest, abs(new - x[j]) * math.sqrt(diagonal[j]))

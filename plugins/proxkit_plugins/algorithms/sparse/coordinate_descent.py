@@ -1,5 +1,6 @@
 """Cyclic coordinate descent."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -82,14 +83,12 @@ def _screen(problem: Problem, start: Start) -> Callable[[FitEvaluation], Array] 
         return None
     from proxkit.screening import gradient_reach, provably_zero
 
-    gap, reach = (
-        DualityGap(kinks, Reference.shared(problem, start)),
-        gradient_reach(composite.smooth),
-    )
+    gap = DualityGap(kinks, Reference.shared(problem, start))
+    reach = functools.cache(lambda: gradient_reach(fit))  # a short run never needs it
 
     def discarded(at: FitEvaluation) -> Array:
         # Twice the radius covers every later iterate as well, so the sweeps stay the textbook's.
         bound = 4 * gap(at, float(kinks.value(at.x)), math.inf)[0]
-        return provably_zero(at, kinks, bound, reach=reach) & (at.x == 0)
+        return provably_zero(at, kinks, bound, reach=reach()) & (at.x == 0)
 
     return discarded

@@ -28,7 +28,8 @@ class Costs:
     @classmethod
     def of(cls, block: Block) -> "Costs":
         operator = block.fit.operator
-        return cls(*operator.shape, operator.stored, math.prod(block.shape[1:]), len(block.entries))
+        (rows, columns), outputs = operator.shape, math.prod(block.shape[1:])
+        return cls(rows, columns, operator.stored, outputs, len(block.entries))
 
     @property
     def is_dense(self) -> bool:
