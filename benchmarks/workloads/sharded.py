@@ -51,23 +51,34 @@ def dask_glm(method, settings):
     )
 
 
+# Of dask-glm's other solvers, `lbfgs` refuses an ℓ1 term and the rest take no penalty.
+PEERS = [
+    # The best of a search over rho from 300 to 15000 and over_relax from 1 to 1.95.
+    dask_glm(
+        "admm",
+        [
+            {"rho": 9e3, "over_relax": 1.95, "abstol": 0, "reltol": 0, "max_iter": count}
+            for count in (13, 15)
+        ],
+    ),
+    # Its line search ignores the penalty, so it stalls here whatever the tolerance, 5e-6 short.
+    dask_glm("proximal_grad", [{"tol": 1e-8, "max_iter": 500}]),
+]
 WORKLOADS = [
     Workload(
         "logistic",
-        "ℓ1 logistic regression on Dask, 2000000 × 100",
+        "ℓ1 logistic regression on Dask, 2000000 × 100 (also to be within 2× of in memory)",
         3,
         load,
         [
             ours(named("sparse_logistic"), tolerances(3), layouts=[on_cluster]),
             ours(named("sparse_logistic"), tolerances(3), name="in memory"),
-            dask_glm(
-                "proximal_grad", [{"tol": tol, "max_iter": 500} for tol in (1e-8, 1e-9, 1e-11)]
-            ),
-            dask_glm("admm", [{"rho": 5e3, "abstol": 1e-7, "reltol": 1e-5, "max_iter": 6}]),
+            *PEERS,
         ],
         logistic_objective,
         lambda data: np.log(2),
-        ("dask-glm proximal_grad", {"tol": 1e-12, "max_iter": 500}),
-        patience=60,
+        # A tight run of dask-glm would take minutes. The duality gap proves this F* instead.
+        ("in memory", 1e-10),
+        patience=120,
     )
 ]

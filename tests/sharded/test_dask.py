@@ -1,5 +1,6 @@
 """Rows on a real local cluster, and on disk."""
 
+import itertools
 import os
 import pickle
 import tracemalloc
@@ -138,6 +139,18 @@ def test_only_parameter_sized_arrays_travel(trips):
     rows = da.from_array(np.tile(X, (100, 1)), (20_000, 12))
     pk.solve(pk.problem("sparse_logistic", rows, np.tile(SIGNAL > 1, 100), 0.02, intercept=True))
     assert 0 < max(trips) < 8 * 13**2 + 2000
+
+
+def test_a_newton_step_takes_one_round_trip(trips):
+    problem = pk.problem("sparse_logistic", da.from_array(X, (200, 12)), SIGNAL > 1, 0.02)
+    counts = [len(trips) for _ in itertools.islice(pk.iterate(problem), 5)]
+    assert np.diff(counts).tolist() == [1] * 4
+
+
+def test_a_lasso_fetches_one_gram_matrix(trips):
+    sharded, local = both("lasso")
+    assert_same(pk.solve(sharded), pk.solve(local))
+    assert len(trips) <= 8
 
 
 @pytest.mark.parametrize("name", ["lasso", "sparse_logistic"])

@@ -1,6 +1,7 @@
 """A dense matrix of any array library."""
 
 import math
+from typing import Any
 
 import attrs
 import numpy as np
@@ -64,36 +65,25 @@ class DenseMatrix(FirstAxis):
             gram = self.matrix.T @ self.matrix
             gram *= weights
             return gram
-        rows, columns = self.shape
-        roots = namespace(weights).sqrt(weights)[:, None]
-        gram = zeros((columns, columns), self.matrix)
-        height = max(_BLOCK_ENTRIES // columns, 2 * columns)
-        for top in range(0, rows, height):
-            band = slice(top, min(top + height, rows))
-            block = self.matrix[band, :] * roots[band, :]
-            gram += block.T @ block  # NumPy sees the symmetry and does half the work
-        return gram
+        return _banded_gram(self.matrix, namespace(weights).sqrt(weights), self.matrix.dtype)
 
     def rough_gram(self, weights: Array | float = 1.0) -> Array:
         """`gram`, in single precision where that is quicker and still makes a good Newton step."""
         matrix, (rows, columns) = self.matrix, self.shape
-        large = rows >= 40 * columns and rows * columns**2 >= 1e8
+        large = rows >= 8 * columns and rows * columns**2 >= 3e7
         if not (large and isinstance(matrix, np.ndarray) and matrix.dtype == np.float64):
             return self.gram(weights)
-        sample = matrix[: 4 * columns]
-        if not _suits_single_precision(sample.T @ sample):
-            return self.gram(weights)
-        heaviest, height = (
-            float(np.max(weights)) or 1.0,
-            max(_BLOCK_ENTRIES // columns, 2 * columns),
-        )
+        heaviest = float(np.max(weights)) or 1.0
+        roots = None if isinstance(weights, float) else np.sqrt(weights / heaviest, dtype="f4")
         gram = np.zeros((columns, columns))
-        for top in range(0, rows, height):
-            block = matrix[top : top + height].astype(np.float32)
-            if not isinstance(weights, float):
-                block *= np.sqrt(weights[top : top + height, None] / heaviest).astype(np.float32)
-            gram += block.T @ block
-        return heaviest * gram if _suits_single_precision(gram) else self.gram(weights)
+        # The first rows are a trial, which wastes little where the answer is no.
+        for part in (slice(4 * columns), slice(4 * columns, rows)):
+            with np.errstate(over="ignore", invalid="ignore"):
+                gram += _banded_gram(matrix[part], roots if roots is None else roots[part], "f4")
+            if not _suits_single_precision(gram):
+                return self.gram(weights)
+        gram *= heaviest
+        return gram
 
     def squared_column_norms(self, weights: Array | float = 1.0) -> Array:
         matrix = self.matrix
@@ -107,6 +97,26 @@ class DenseMatrix(FirstAxis):
 
     def array(self, by_rows: bool = False) -> Array:
         return self.matrix
+
+
+def _banded_gram(matrix: Array, roots: Array, dtype: Any) -> Array:
+    """Mᵀ diag(roots²) M, from products in `dtype`. For NumPy, None stands for roots of 1."""
+    rows, columns = matrix.shape
+    height = min(max(_BLOCK_ENTRIES // columns, 2 * columns), rows)
+    gram, buffer = zeros((columns, columns), matrix), None
+    if isinstance(matrix, np.ndarray):  # fresh memory for each band can cost more than its product
+        buffer = np.empty_like(matrix[:height], dtype)
+    for top in range(0, rows, height or 1):
+        band = slice(top, min(top + height, rows))
+        if buffer is None:
+            block = matrix[band, :] * roots[band, None]
+        else:
+            block = buffer[: rows - top]
+            block[...] = matrix[band]
+            if roots is not None:
+                block *= roots[band, None]
+        gram += block.T @ block  # NumPy sees the symmetry and does half the work
+    return gram
 
 
 def _suits_single_precision(gram: Array) -> bool:

@@ -3,6 +3,7 @@
 import functools
 import operator
 import re
+import uuid
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from proxkit.errors import InputError
 from proxkit.linear.convert import is_dask
 
 # From a shard's parts of X, y and the weights, to a list of addends.
-Task: TypeAlias = Callable[..., list[Any]]
+Summand: TypeAlias = Callable[..., list[Any]]
 
 _BAND_ENTRIES = 1 << 21
 _FAN_IN = 16
@@ -63,7 +64,7 @@ class MappedRows:
     y: Array
     weights: Array | None
 
-    def total(self, task: Task) -> list[Any]:
+    def total(self, task: Summand) -> list[Any]:
         height = max(_BAND_ENTRIES // self.X.shape[1], 1)
 
         def answer(top: int) -> list[Any]:
@@ -80,12 +81,14 @@ class MappedRows:
 class DaskRows:
     """The chunks of a Dask array, with y and the weights cut to match."""
 
-    shards: tuple[tuple[Any, ...], ...]  # first row, then the delayed X, y and weights
+    shards: tuple[tuple[Any, ...], ...]  # first row, then the keys of X, y and the weights
+    graph: Any  # that computes those keys
     arrays: tuple[Any, ...]  # the workers keep their chunks only while these are alive
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any) -> "DaskRows":
         import dask.array
+        from dask.highlevelgraph import HighLevelGraph
 
         heights = tuple(height for height in X.chunks[0] if height)
 
@@ -95,18 +98,35 @@ class DaskRows:
 
         # X stays as its owner left it: held by the workers, or read again on each pass.
         arrays = cut(X), *(None if a is None else cut(a).persist() for a in (y, weights))
-        parts = ([None] * len(heights) if a is None else a.to_delayed().ravel() for a in arrays)
+        chunks = [a.to_delayed().ravel() for a in arrays if a is not None]
+        keys = [[chunk.key for chunk in own] for own in chunks]
+        keys += [[None] * len(heights)] * (weights is None)
         tops = np.cumsum((0, *heights[:-1])).tolist()
-        return cls(tuple(zip(tops, *parts, strict=True)), arrays)
+        graph = HighLevelGraph.merge(*(own[0].dask for own in chunks))
+        return cls(tuple(zip(tops, *keys, strict=True)), graph, arrays)
 
-    def total(self, task: Task) -> list[Any]:
+    def total(self, task: Summand) -> list[Any]:
         """One round trip. The order of the sum is fixed, so a lost worker changes no digit."""
-        import dask
+        import dask.array
+        from dask.base import get_scheduler
+        from dask.highlevelgraph import HighLevelGraph
+        from dask.task_spec import Task, TaskRef
 
-        shared = dask.delayed(task, pure=False, traverse=False)
-        run, add = (dask.delayed(function, pure=False) for function in (in_shard, _add))
-        level = [run(top, shared, *parts) for top, *parts in self.shards]
+        name = f"proxkit-{uuid.uuid4().hex}"
+        tasks: dict[Any, Any] = {}
+
+        def add_task(function: Callable[..., Any], *inputs: Any) -> tuple[str, int]:
+            key = name, len(tasks)
+            tasks[key] = Task(key, function, *(one and TaskRef(one) for one in inputs))
+            return key
+
+        level = [
+            add_task(functools.partial(in_shard, top, task), *keys) for top, *keys in self.shards
+        ]
         while len(level) > 1:
-            level = [add(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-        answers: list[Any] = level[0].compute(optimize_graph=False)
+            level = [add_task(_add, *level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        # Handed straight to the scheduler: `dask.delayed` would add a third to each trip's cost.
+        layers, needs = self.graph.layers, self.graph.dependencies
+        graph = HighLevelGraph({**layers, name: tasks}, {**needs, name: set(layers)})
+        answers: list[Any] = get_scheduler(cls=dask.array.Array)(graph, level)[0]
         return answers

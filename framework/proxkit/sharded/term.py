@@ -138,7 +138,7 @@ class _Answers:
     questions: list[Question]
 
     def __call__(self, X: Any, y: Array, weights: Array | None) -> list[_Sums]:
-        operator = as_operator("X", X) if is_sparse(X) else DenseMatrix(as_floats("X", X))
+        operator = _unchecked(X)
         y, unit = np.asarray(y, self.loss.y.dtype), self.loss.weights
         loss = attrs.evolve(
             self.loss, y=y, weights=unit if weights is None else row_weights(unit * weights, y)
@@ -148,11 +148,19 @@ class _Answers:
             return [_Sums(tuple(question(shard))) for question in self.questions]
 
 
+def _unchecked(X: Any) -> Any:
+    return as_operator("X", X) if is_sparse(X) else DenseMatrix(as_floats("X", X))
+
+
 def _inspect(X: Any, y: Array, weights: Array | None) -> list[Any]:
-    operator = as_operator("X", X)
+    operator = _unchecked(X)
+    with np.errstate(all="ignore"):
+        squares = operator.squared_column_norms()
+    if not np.isfinite(squares).all():  # finite squares prove finite entries, in the same pass
+        as_operator("X", X)
     as_array("y", y)
     mass = len(y) if weights is None else as_weights("sample_weight", weights).sum()
-    return [operator.stored, mass, operator.squared_column_norms()]
+    return [operator.stored, mass, squares]
 
 
 def sharded_fit(
