@@ -43,6 +43,7 @@ def test_list_and_describe_show_the_registry(shell):
 
 def test_check_passes_right_terms_and_fails_wrong_ones(shell):
     assert "passes" in shell("check l1").stdout
+    assert "passes" in shell("check step backtracking").stdout
     assert shell.json("check huber --set lam=2 --shape 3,2")[0]["ok"]
     shell.write("mine.py", RIDGE)
     assert "passes" in shell("check mine.py:Ridge --set lam=0.5 --shape 4").stdout

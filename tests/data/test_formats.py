@@ -168,10 +168,22 @@ def test_libsvm_is_as_scikit_learn_reads_it(shared_data, read):
         np.testing.assert_array_equal(y, labels)
 
 
-@pytest.mark.parametrize("item", ["3:x", "3:1,5", "1:1", "3:nan", "3", "99999999999:1"])
+@pytest.mark.parametrize(
+    "item", ["3:x", "3:1,5", "1:1", "3:nan", "3", "3:", "3:4:5", "3.5:1", "99999999999:1"]
+)
 def test_a_bad_libsvm_item_is_named_with_its_place(read, item):
     with pytest.raises(pk.InputError, match=f"row 4, column 3: '{item}'"):
         read("a.svm", f"1 1:1\n\n-1 2:1\n1 2:1 {item} 7:1\n1 1:1\n")
+
+
+def test_libsvm_in_many_batches_with_queries_and_empty_rows(read, tmp_path):
+    text = "2 qid:3\t1:0.5  4:-2e3 # a: note\n-1\n0.5 2:1\n" * 20_000
+    X, y, _ = read("a.svm", text).split()
+    expected, labels = load_svmlight_file(tmp_path / "a.svm")
+    assert (expected != X).nnz == 0
+    np.testing.assert_array_equal(y, labels)
+    with pytest.raises(pk.InputError, match="row 60001, column 2: '1:2:3'"):
+        read("a.svm", text + "1 1:2:3 4\n")
 
 
 def test_mps_is_a_polytope_with_a_cost_to_minimise(read):

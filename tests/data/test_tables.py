@@ -2,6 +2,7 @@
 
 import gzip
 import unicodedata
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,8 +17,11 @@ HEADER, BODY = CLEAN.split("\n", 1)
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["as a small file", "as a large file"])
+def read(tmp_path, request, monkeypatch):
+    if request.param == "as a large file":
+        monkeypatch.setattr("proxkit.data.table._PANDAS_BYTES", 0)
+
     def read(content, name="t.csv", **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return pk.load(tmp_path / name, **options)
@@ -210,4 +214,7 @@ def test_any_numbers_survive_any_layout(tmp_path_factory, rows, style, title):
     file = tmp_path_factory.getbasetemp() / "any.txt"
     lines = (style[0].join(row).replace(".", style[1]) for row in ["abc", *rows])
     file.write_text(title + "\n".join(lines))
-    np.testing.assert_allclose(pk.load(file).array(), np.array(rows, dtype=float), rtol=1e-14)
+    for smallest_for_pandas in (0, 1e9):
+        with mock.patch("proxkit.data.table._PANDAS_BYTES", smallest_for_pandas):
+            found = pk.load(file).array()
+        np.testing.assert_allclose(found, np.array(rows, dtype=float), rtol=1e-14)

@@ -1,5 +1,6 @@
 """The `proxkit` command. Each subcommand's module loads when it is used."""
 
+import gc
 import importlib
 import sys
 import warnings
@@ -17,12 +18,20 @@ _COMMANDS = {
     "compare": ("compare", "Run several algorithms on one problem."),
     "list": ("browse", "List the registered terms, algorithms and problems."),
     "describe": ("browse", "Show the formula and parameters behind a name."),
-    "check": ("check", "Test a term, operator or algorithm against its protocol."),
+    "check": ("check", "Test a term, operator, algorithm or step rule."),
     "homework": ("homework", "Hand out, grade and run the course's homeworks."),
 }
 
 
 class _Root(click.Group):
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """Run as a program. Full collections find little in one so short, and slow its imports."""
+        gc.set_threshold(2000, 10, 1000)
+        try:
+            return super().__call__(*args, **options)
+        finally:
+            gc.freeze()  # the interpreter's exit would search every imported module for cycles
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

@@ -52,7 +52,7 @@ class Binding:
         """With the labels that the data-fit term found."""
         if self.model is None:
             return self
-        model = attrs.evolve(self.model, classes=classes_of(fit, self.arguments["y"]))
+        model = attrs.evolve(self.model, classes=classes_of(fit))
         spellings: dict[str, str] = {}
         for label in model.outputs:
             if (twin := spellings.setdefault(folded(label), label)) != label:

@@ -23,7 +23,7 @@ from proxkit.cli.saving import as_json as json_text
 from proxkit.errors import InputError, unknown
 from proxkit.registry import registry
 
-_CHECKED_KINDS = ("objective", "prox", "lmo", "operator", "algorithm")
+_CHECKED_KINDS = ("objective", "prox", "lmo", "operator", "algorithm", "step")
 
 
 @click.command()
@@ -32,7 +32,7 @@ _CHECKED_KINDS = ("objective", "prox", "lmo", "operator", "algorithm")
 @click.option("--shape", metavar="SHAPE", help="Of the variable, such as 5 or 3,3.")
 @shared.as_json
 def check(words: tuple[str, ...], settings: Any, shape: str | None, as_json: bool) -> None:
-    """Test that a term, operator or algorithm keeps the promises of its protocol.
+    """Test that a term, operator, algorithm or step rule keeps the promises of its protocol.
 
     NAME is a registered name, a TOML problem, or Python of yours, which is run: FILE.py:NAME or
     MODULE:NAME. The exit code is 1 if a check fails, and the report has a counterexample.

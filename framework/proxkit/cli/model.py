@@ -33,12 +33,9 @@ class Model:
         return [self.classes[int(k)] for k in chosen]
 
 
-def classes_of(fit: Any, y: Array) -> tuple[Any, ...]:
+def classes_of(fit: Any) -> tuple[Any, ...]:
     """The labels that a data-fit term tells apart; none if it is a regression."""
-    loss = getattr(fit, "inner", None)
-    # A hinge keeps only the signs that stand for the labels.
-    keeps_signs = getattr(loss, "y", None) is not None and not hasattr(loss, "gradient")
-    labels = getattr(loss, "classes", np.unique(y) if keeps_signs else None)
+    labels = getattr(getattr(fit, "inner", None), "classes", None)
     if labels is None:
         return ()
     return tuple(int(k) if isinstance(k, float) and k % 1 == 0 else k for k in labels.tolist())

@@ -14,6 +14,7 @@ from proxkit.cli.binding import Binding
 
 UNCONVERGED = 3  # the exit code: 1 is for errors, and 2 for usage
 _MOST_ROWS, _MOST_COLUMNS = 60, 12
+_ALL = slice(None)
 _ADVICE = {
     pk.Status.ITERATION_LIMIT: "Raise --max-iter, loosen --tol, or try another --algorithm.",
     pk.Status.TIME_LIMIT: "Raise --max-time, or loosen --tol.",
@@ -52,28 +53,31 @@ def axis_names(binding: Binding, shape: tuple[int, ...]) -> tuple[list[Any], lis
     return list(rows), list(map(str, columns))
 
 
-def solution_rows(binding: Binding, x: Array, labels: Array | None) -> Iterator[list[Any]]:
-    """A header, and a row for each index of the first axis, with its cluster if there is one."""
+def solution_rows(
+    binding: Binding, x: Array, labels: Array | None, shown: Array | slice = _ALL
+) -> Iterator[list[Any]]:
+    """A header, and a row for each `shown` index of the first axis, with any cluster it is in."""
     names, columns = axis_names(binding, x.shape)
     clusters = labels.tolist() if labels is not None and labels.shape == x.shape[:1] else []
     yield ["name", *["label"] * bool(clusters), *columns]
-    for i, row in enumerate(x.reshape(len(x), -1)):
-        yield [names[i], *clusters[i : i + 1], *row.tolist()]
+    indices = np.arange(len(x))[shown].tolist()
+    for i, row in zip(indices, x.reshape(len(x), -1)[shown].tolist(), strict=True):
+        yield [names[i], *clusters[i : i + 1], *row]
 
 
 def solution_table(binding: Binding, x: Array, labels: Array | None) -> str:
     """All of a small solution, and of a large one the rows furthest from zero."""
-    header, *rows = (row[: _MOST_COLUMNS + 2] for row in solution_rows(binding, x, labels))
-    if len(rows) <= _MOST_ROWS and x[0].size <= _MOST_COLUMNS:
-        return table([header, *rows])
+    if len(x) <= _MOST_ROWS and x[0].size <= _MOST_COLUMNS:
+        return table(solution_rows(binding, x, labels))
     sizes = np.abs(x.reshape(len(x), -1)).max(axis=1)
     if not sizes.any():
         return f"All {x.size} entries of x are zero."
-    shown = [i for i in np.sort(np.argsort(-sizes, kind="stable")[:_MOST_ROWS]) if sizes[i]]
+    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(_MOST_ROWS, np.count_nonzero(sizes))])
     note = f"x has shape {x.shape}, and {np.count_nonzero(sizes)} of its rows are not zero."
     if len(shown) < np.count_nonzero(sizes) or x[0].size > _MOST_COLUMNS:
         note += " Only the largest are shown, in part: --json and --out give everything."
-    return f"{table([header, *(rows[i] for i in shown)])}\n{note}"
+    rows = (row[: _MOST_COLUMNS + 2] for row in solution_rows(binding, x, labels, shown))
+    return f"{table(rows)}\n{note}"
 
 
 @contextlib.contextmanager

@@ -53,7 +53,7 @@ def described(job: Job, shape: tuple[int, ...]) -> Record:
     return {
         "problem": job.name,
         "names": names if len(names) == shape[0] else None,
-        "model": model and attrs.asdict(model),
+        "model": model and attrs.asdict(model, recurse=False),
     }
 
 

@@ -65,12 +65,13 @@ class Source:
         most = math.ceil(self.max_entries / _COPIES)
         self._limit(f"{what} declares a size of {length:,}", length, most)
 
-    def limit_bytes(self) -> None:
-        """Refuse a file that is larger, once decompressed, than the most entries in float64."""
+    def limit_bytes(self) -> int:
+        """The size once decompressed, which is refused past that of the most entries in float64."""
         most = 8 * self.max_entries
         with self.binary() as file:
             size = file.seek(most + 1) if self.compressed else file.seek(0, io.SEEK_END)
         self._limit(f"it holds at least {size:,} bytes", size, most)
+        return size
 
     def _limit(self, claim: str, size: int, most: int) -> None:
         if size > most:

@@ -1,4 +1,4 @@
-"""CSV, TSV and whitespace tables: by pandas if the data is clean, and otherwise cell by cell."""
+"""CSV, TSV and whitespace tables: by pandas if large and clean, and otherwise cell by cell."""
 
 import collections
 import itertools
@@ -8,7 +8,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from proxkit.arrays import Array
 from proxkit.data.cells import BadCell, as_column, is_gap, is_number, proven_mark
@@ -17,13 +16,17 @@ from proxkit.data.layout import Layout, find_layout
 from proxkit.data.rows import WHITESPACE, Row, rows_of
 from proxkit.data.source import Source
 
+# A file below this size is read cell by cell in far less time than pandas takes to import.
+_PANDAS_BYTES = 300_000
+
 
 def read_table(source: Source) -> Dataset:
-    source.limit_bytes()
+    is_large = source.limit_bytes() >= _PANDAS_BYTES
     layout = find_layout(source)
     headings = layout.header.cells if layout.header else [""] * layout.width
     names = _names(source, layout, headings)
-    columns = _clean_columns(source, layout, headings) or _careful_columns(source, layout, names)
+    clean = _clean_columns(source, layout, headings) if is_large else None
+    columns = clean or _careful_columns(source, layout, names)
     with source.text() as file:
         first = next(rows_of(file, layout.separator, layout.skipped))
     entries, doubts = {}, {}
@@ -70,7 +73,7 @@ def _clean_columns(source: Source, layout: Layout, headings: list[str]) -> list[
             if not np.isfinite(column).all():
                 return None
         elif column.dtype.kind != "b":
-            labels = pd.unique(column).tolist()
+            labels = list(series.unique())
             if labels == [""] and not heading:
                 column = None
             elif not all(map(_is_plain_label, labels)):
@@ -81,6 +84,8 @@ def _clean_columns(source: Source, layout: Layout, headings: list[str]) -> list[
 
 def _frame(source: Source, layout: Layout) -> Any:
     """The rows of data as pandas reads them, or None if it might not read them all."""
+    import pandas as pd
+
     with source.text(newline="") as file:
         above = list(itertools.islice(file, layout.skipped))
         is_spaced = f"{layout.separator} " in file.readline()
