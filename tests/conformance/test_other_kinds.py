@@ -94,6 +94,11 @@ def algorithm(**changes):
     return Term(**{"suitability": Descent().suitability, "iterate": Descent().iterate} | changes)
 
 
+def like_prox(name, **members):
+    term = pk.prox(name, 1.0)
+    return Term(value=term.value, prox=term.prox, **members)
+
+
 class BrokenProperty:
     value = prox = abs
 
@@ -187,6 +192,15 @@ WRONG = {
     "oracle NaN at zero": (Term(lmo=lambda d: -d / np.linalg.norm(d)), "finite values"),
     "oracle 1% short": (Term(lmo=lambda d: corner(d, 0.99), contains=in_l1_ball), "boundary"),
     "oracle 1% long": (Term(lmo=lambda d: corner(d, 1.01), contains=in_l1_ball), "boundary"),
+    "rough oracle outside": (Term(lmo=corner, rough_lmo=lambda d: corner(d, 1.01)), "rough_lmo"),
+    "corner in the wrong place": (
+        like_prox("hinge", corners=lambda: (pk.Kinks(1.0, 0.0), 0.9)),
+        "corners",
+    ),
+    "group slopes without lam": (
+        like_prox("l1", separable=True, group_slopes=lambda shape: np.full(shape, 2.0)),
+        "group_slopes",
+    ),
     "adjoint's boundary": (difference(lambda u: -np.diff(np.pad(u, 1, "edge"))), "adjoint"),
     "affine map": (difference(apply=lambda x: np.diff(x) + 1), "linear"),
     "norm bound low": (difference(norm_bound=lambda: 1.88), "norm_bound"),

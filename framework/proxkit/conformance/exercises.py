@@ -85,6 +85,12 @@ def _clustering() -> tuple[Problem, Array]:
     return ends, np.array([[0.6, 1.8], [2.4, 4.2]])
 
 
+def _svm() -> tuple[Problem, Array]:
+    """The first pair of points ends inside the margin, and the second on it."""
+    X = [[1.0, 0.0], [-1.0, 0.0], [0.0, 2.0], [0.0, -2.0]]
+    return problem("svm", X, [1, -1, 1, -1], lam=0.8), np.array([0.625, 0.5])
+
+
 _SPARSE = [1.5, 0.0, -1.0, 0.0], [0.3, 0.1, -0.3, -0.2]
 _ON_A_FACE = [0.2, 0.5, 0.0, 0.3], [0.2, 0.2, -0.1, 0.2]
 
@@ -102,4 +108,5 @@ EXERCISES: dict[str, Callable[[], tuple[Problem, Array]]] = {
     "a graphical lasso": _graphical_lasso,
     "convex clustering": _clustering,
     "a trust region": _trust_region,
+    "a support vector machine": _svm,
 }

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from proxkit.arrays import Array
+from proxkit.arrays import Array, to_numpy
 from proxkit.conformance.contract import repeatable
 from proxkit.conformance.inputs import axes, generic_points, noise, patterns, points
 from proxkit.conformance.laws import Case, Law, Refusal, Violation
@@ -31,12 +31,26 @@ class OracleLaws:
         yield repeatable(self._subject, "lmo", self._cases)
         if supports(thing, HasMembership) or hasattr(thing, "value"):
             yield Law("lmo returns a point on the set's boundary", self._is_extreme, self._cases)
+        if hasattr(thing, "rough_lmo"):
+            yield Law("rough_lmo returns a point of the set", self._is_member, self._cases)
 
     def _cases(self) -> list[Case]:
         subject = self._subject
         directions = points(subject) + [sign * a for a in axes(subject.shape) for sign in (1, -1)]
         directions += [scale * d for scale in (1e-10, 1e9) for d in patterns(subject.shape)[5:9]]
         return [{"direction": d} for d in directions + generic_points(subject, 60)]
+
+    def _is_member(self, direction: Array) -> None:
+        subject = self._subject
+        if (rough := subject.call("rough_lmo", direction=direction)) is None:
+            return
+        point, best = to_numpy(rough), subject.array("lmo", direction=direction)
+        slack = subject.accuracy * np.linalg.norm(direction) * self._size
+        inside = not supports(subject.thing, HasMembership) or subject.thing.contains(rough, 1e-6)
+        if not inside or np.vdot(direction, best - point) > slack:
+            raise Violation(
+                f"it gives {show(point)}", "It may miss the best point, but not the set."
+            )
 
     def _vertices(self, directions: list[Array]) -> list[Array]:
         found = []

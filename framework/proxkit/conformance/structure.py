@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,14 @@ from proxkit.conformance.prox import prox_cases
 from proxkit.conformance.report import show
 from proxkit.conformance.rivals import answer, prox_objective
 from proxkit.conformance.subject import Subject
-from proxkit.protocols import HasKinks, HasScalarProx, HasUnpenalised, Restricts, supports
+from proxkit.protocols import (
+    HasGroupSlopes,
+    HasKinks,
+    HasScalarProx,
+    HasUnpenalised,
+    Restricts,
+    supports,
+)
 from proxkit.terms.separable import group_labels, separates, unpenalised_entries
 
 
@@ -34,6 +42,10 @@ class StructureLaws:
             yield Law("the term ignores unpenalised entries", self._ignores, self._cases)
         if supports(thing, HasKinks):
             yield Law("kinks gives the same term", self._same_as_kinks, self._cases)
+        if hasattr(thing, "corners"):
+            yield Law("corners gives the same term", self._same_as_corners, self._cases)
+        if supports(thing, HasGroupSlopes):
+            yield Law("group_slopes weigh the groups' lengths", self._sums_groups, self._cases)
         if supports(thing, HasScalarProx):
             yield Law("scalar_prox agrees with prox", self._same_by_entry, self._cases)
         if hasattr(thing, "scaled"):
@@ -105,12 +117,19 @@ class StructureLaws:
             raise Violation(observed, "The mask is inverted, or marks a penalised entry.")
 
     def _same_as_kinks(self, v: Array, step: float) -> None:
+        self._same_about(self._subject.call("kinks"), 0.0, v, step)
+
+    def _same_as_corners(self, v: Array, step: float) -> None:
+        kinks, centre = self._subject.call("corners")
+        self._same_about(kinks, to_numpy(centre), v, step)
+
+    def _same_about(self, term: Any, centre: Array | float, v: Array, step: float) -> None:
         subject, cause = self._subject, "A slope or the ridge lacks a factor that the term has."
-        kinks = subject.about(subject.call("kinks"), subject.shape)
-        p = kinks.prox(v, step)
+        kinks = subject.about(term, subject.shape)
+        p = kinks.prox(v - centre, step) + centre
         self._expect(p, v, step, "by its kinks", cause)
-        if subject.differ(kinks.value(p), subject.value(p)):
-            values = f"{kinks.value(p):.8g}, not {subject.value(p):.8g}"
+        if subject.differ(value := kinks.value(p - centre), subject.value(p)):
+            values = f"{value:.8g}, not {subject.value(p):.8g}"
             raise Violation(f"at {show(p)} its kinks give the value {values}", cause)
 
     def _same_by_entry(self, v: Array, step: float) -> None:
@@ -131,7 +150,15 @@ class StructureLaws:
 
     def _sums_rows(self, v: Array, step: float) -> None:
         lengths = np.linalg.norm(v.reshape(len(v), -1), axis=1)
-        total = float(np.sum(self._subject.thing.row_slopes * lengths))
+        self._weighs(self._subject.thing.row_slopes, lengths, v)
+
+    def _sums_groups(self, v: Array, step: float) -> None:
+        labels, slopes = self._labels.ravel(), np.zeros(self._labels.max() + 1)
+        slopes[labels] = self._subject.call("group_slopes", shape=v.shape)
+        self._weighs(slopes, np.sqrt(np.bincount(labels, v.ravel() ** 2)), v)
+
+    def _weighs(self, slopes: Array, lengths: Array, v: Array) -> None:
+        total = float(np.sum(np.where(lengths > 0, slopes * lengths, 0)))
         if self._subject.differ(total, value := self._subject.value(v)):
             raise Violation(f"they give {total:.8g}, not {value:.8g}", "A weight is missing.")
 
