@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from sklearn.linear_model import ElasticNet, LogisticRegression
+from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
 import proxkit as pk
 from proxkit.regression import regression
@@ -41,6 +41,16 @@ def test_ridge_matches_its_closed_form(shape, kind, lam, intercept):
     result = pk.solve(problem)
     assert result.converged
     assert abs(result.value - (np.mean(target**2) / 2 - gain)) <= 1e-8 * gain
+
+
+@pytest.mark.parametrize("shape", [(300, 120), (40, 600)])
+def test_ridge_with_several_targets_matches_scikit_learn(shape):
+    X, y = data(*shape, "steep")
+    targets, weights = np.c_[y, y**2, X[:, 0]], np.abs(y)
+    problem = pk.problem("ridge", X, targets, 1e-4, sample_weight=weights, intercept=True)
+    model = Ridge(1e-4 * weights.sum()).fit(X, targets, weights)
+    expected = np.c_[model.coef_, model.intercept_].T
+    np.testing.assert_allclose(pk.solve(problem, tol=1e-12).x, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -137,6 +137,10 @@ class FitEvaluation(Evaluation):
         xp = namespace(self.x)
         columns, outputs = np.divmod(entries, math.prod(self.x.shape[1:]))
         curvature = xp.reshape(self.curvature, (height, -1))
+        if self.coupling is None and xp.all(curvature == curvature[:, :1]):
+            used, places = np.unique(columns, return_inverse=True)
+            gram = to_numpy(operator.take_columns(used).gram(uniform(curvature[:, 0])))
+            return gram[np.ix_(places, places)] * (outputs[:, None] == outputs)
         hessian = np.zeros((len(entries),) * 2)
         for output in np.unique(outputs):
             own = np.flatnonzero(outputs == output)

@@ -27,14 +27,22 @@ class LinearModel:
         self._ridge = penalty.flat(block.entries.shape)[2]
 
     def by_diagonal(self) -> Callable[[Array], Array]:
-        """A preconditioner that evens out the columns' scales."""
+        """A preconditioner that evens out the columns' scales.
+
+        Moderate differences are only halved: evening them out fully would scatter the many
+        eigenvalues that sit together at the ridge.
+        """
         diagonal = self._at.mean_curvature * self._block.squared_lengths + self._ridge
-        scales = 1 / np.where(diagonal > 0, diagonal, np.inf)
+        typical = float(np.sort(diagonal)[len(diagonal) // 2] or diagonal.max()) or 1.0
+        kept = np.sqrt(np.clip(diagonal / typical, 1 / 30, 30))
+        scales = kept / np.where(diagonal > 0, diagonal, np.inf)
         return lambda residual: scales * residual
 
-    def by_rows(self) -> Callable[[Array], Array]:
-        """One from the rows' Gram matrix, which is exact but for the entries with less ridge."""
-        return normal_solver(self._block.fit.operator, float(self._ridge.max()), self._at.curvature)
+    def by_factor(self) -> Callable[[Array], Array]:
+        """One from a factored Gram matrix, which is exact but for the entries with less ridge."""
+        at, ridge = self._at, float(self._ridge.max())
+        solve = normal_solver(self._block.fit.operator, ridge, at.curvature)
+        return lambda residual: solve(residual.reshape(at.x.shape)).reshape(-1)
 
     def solve(
         self, precondition: Callable[[Array], Array], reduction: float, budget: int

@@ -110,10 +110,10 @@ class ModelSolver:
     def _through_gram(self, model: Model) -> tuple[Callable[[Model], Array] | None, float]:
         """The solver that forms a Gram matrix, if one is small enough, and its cost."""
         costs, penalty = model.costs, model.penalty
-        is_wide = costs.rows < 0.8 * costs.size and costs.size > _EXACT_AT_ONCE
-        if is_wide and costs.rows <= LARGEST_FACTOR and _is_ridged_vector(model):
-            turned = Costs(costs.columns, costs.rows, costs.stored, 1, costs.rows)
-            return self._by_rows, turned.gram() + turned.factorisation + 3 * costs.products
+        if _has_smaller_system(model):
+            long, short = max(costs.rows, costs.columns), min(costs.rows, costs.columns)
+            small = Costs(long, short, costs.stored, 1, short)
+            return self._by_factor, small.gram() + small.factorisation + 3 * costs.products
         if costs.size > LARGEST_GRAM:
             return None, math.inf
         forming = self.hessian.cost(model.block, model.at, costs)
@@ -190,9 +190,9 @@ class ModelSolver:
         system = LinearModel(model.block, model.at, model.penalty)
         return system.solve(system.by_diagonal(), model.reduction, budget)
 
-    def _by_rows(self, model: Model) -> Array:
+    def _by_factor(self, model: Model) -> Array:
         system = LinearModel(model.block, model.at, model.penalty)
-        return system.solve(system.by_rows(), model.reduction, _MOST_PASSES)[0]
+        return system.solve(system.by_factor(), model.reduction, _MOST_PASSES)[0]
 
     def _by_products(self, model: Model, budget: int) -> Outcome:
         block, at = model.block, model.at
@@ -221,9 +221,14 @@ def _exact_cost(model: Model) -> float:
     return float(model.costs.factorisation + 0.5 * size**2 * changes)
 
 
-def _is_ridged_vector(model: Model) -> bool:
-    """Whether a system over the rows can stand in for the one over the entries."""
-    if not is_square(model.penalty) or model.at.x.ndim > 1 or is_sharded(model.block.fit):
+def _has_smaller_system(model: Model) -> bool:
+    """Whether a ridge lets a system over the rows, or over one output, stand in for the whole."""
+    costs, fit = model.costs, model.block.fit
+    if costs.size <= _EXACT_AT_ONCE or min(costs.rows, costs.columns) > LARGEST_FACTOR:
+        return False
+    if not is_square(model.penalty) or is_sharded(fit) or costs.size < model.at.x.size:
+        return False
+    if not (costs.rows < 0.8 * costs.size if costs.outputs == 1 else fit.quadratic):
         return False
     ridge = model.penalty.flat(model.block.entries.shape)[2]
     floor = 1e6 * epsilon(model.at.x) * model.at.mean_curvature * model.block.squared_lengths.sum()
