@@ -127,6 +127,10 @@ def main():
         print(report.row(workload, timings), flush=True)
         if arguments.write or not patterns:
             report.record(name, timings)
+    if not patterns:
+        from benchmarks.traffic import traffic_table
+
+        report.fill("traffic", traffic_table())
     if failed:
         sys.exit(f"These failed: {', '.join(failed)}")
 

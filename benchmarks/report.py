@@ -53,7 +53,8 @@ def ratio_text(timings: list[Timing]) -> str:
 
 def row(workload: Workload, timings: list[Timing]) -> str:
     first, *others = (timing for timing in timings if timing.ours)
-    own = "; ".join([first.text(), *(f"{t.solver} {t.text()}" for t in others)])
+    also = (f"{t.solver} {t.text()} (× {first.seconds / t.seconds:.2f})" for t in others)
+    own = "; ".join([first.text(), *also])
     by_speed = sorted(timings, key=lambda timing: (not timing.accurate, timing.seconds))
     peers = "; ".join(f"{t.solver} {t.text()}" for t in by_speed if not t.ours)
     target = f"{workload.target:g}×{', not met' * (ratio(timings)[0] < workload.target)}"
@@ -78,10 +79,13 @@ def record(name: str, timings: list[Timing]) -> None:
         if known in latest:
             kept = [Timing(**fields) for fields in latest[known]]
             groups.setdefault(workload.group, []).append((workload, kept))
-    tables = "\n\n".join(table(group, members) for group, members in groups.items())
-    marked = f"<!-- tables -->\n{tables}\n<!-- end -->"
-    page = re.sub("<!-- tables -->.*<!-- end -->", lambda _: marked, PAGE.read_text(), flags=re.S)
-    PAGE.write_text(page)
+    fill("tables", "\n\n".join(table(group, members) for group, members in groups.items()))
+
+
+def fill(part: str, text: str) -> None:
+    """Replace one marked part of the page."""
+    pattern, marked = f"<!-- {part} -->.*?<!-- end -->", f"<!-- {part} -->\n{text}\n<!-- end -->"
+    PAGE.write_text(re.sub(pattern, lambda _: marked, PAGE.read_text(), flags=re.S))
 
 
 def table(group: str | None, members: list[tuple[Workload, list[Timing]]]) -> str:
