@@ -61,6 +61,8 @@ class Problem:
         if isinstance(x, list | tuple):
             x = as_array("x", x)
             x = x if self.template is None else like(x, self.template)
+        if self.shape is not None and (shape := getattr(x, "shape", ())) != self.shape:
+            raise InputError(f"x has shape {tuple(shape)}, but the variable has {self.shape}.")
         return sum((term.value(x) for term in self.terms if hasattr(term, "value")), 0.0)
 
     @property

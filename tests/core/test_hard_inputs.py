@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import aslinearoperator
 
 import proxkit as pk
+from proxkit.regression import regression
 from proxkit.selection import survey
 from truth import Y0, H
 
@@ -270,6 +271,7 @@ def test_a_badly_scaled_solution_is_certified(name):
         (lambda: pk.solve(FIT), r"pk\.Problem\(loss"),
         (lambda: pk.Problem([FIT, FIT]), r"Problem\(\*terms"),
         (lambda: pk.Problem(pk.Problem(FIT), FIT), r"\*problem\.terms"),
+        (lambda: pk.Problem(FIT).value(np.ones(3)), r"x has shape \(3,\)"),
         (lambda: pk.objective("l1", 0.1), "of the kind prox"),
         (lambda: pk.solve(pk.Problem(FIT, SimpleNamespace(value=sum, prox=abs))), "pk.check"),
         (lambda: pk.compare(pk.Problem(FIT), ["fista", "admm"], step=0.1), "For admm"),
@@ -295,3 +297,27 @@ def test_single_precision_meets_its_own_tolerance_on_a_residual(seed):
 
     single = solution(X.astype(np.float32))
     assert single.converged and single.x == pytest.approx(solution(X).x, abs=2e-3)
+
+
+def with_plain_l1(loss, X, y, lam):
+    l1 = pk.prox("l1", lam)
+    plain = SimpleNamespace(value=l1.value, prox=l1.prox, separable=True)
+    return regression(pk.objective(loss, X, y), plain, intercept=True)
+
+
+@pytest.mark.parametrize(
+    ("loss", "X", "y", "intercept"),
+    [
+        ("least_squares", H + 0.3, np.full(4, 0.7), 0.7),
+        ("poisson", np.zeros((7, 2)), np.arange(7), np.log(3)),
+        ("huber", np.zeros((3, 2)), [0.1, 0.3, 0.7], 1.1 / 3),
+    ],
+)
+def test_an_intercept_that_explains_everything_is_certified(loss, X, y, intercept):
+    result = pk.solve(with_plain_l1(loss, X, y, 0.1))
+    assert result.converged and result.x == pytest.approx([0, 0, intercept])
+
+
+def test_short_columns_beside_a_large_intercept_are_not_round_off():
+    result = pk.solve(with_plain_l1("least_squares", 1e-12 * H, Y0 + 1e3, 0.5e-12))
+    assert result.x[:2] == pytest.approx([2.5e12, -0.5e12], rel=1e-6)

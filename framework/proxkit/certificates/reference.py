@@ -70,6 +70,17 @@ class Reference:
         """The largest entry of the gradient at the cold start."""
         return largest(self.cold.gradient)
 
+    @property
+    def explains_all(self) -> bool:
+        """Whether fitting the unpenalised entries left a gradient that is mere round-off."""
+        null, share = self.null, 64 * epsilon(self.cold.x)
+        if null is self.cold or not largest(null.gradient) <= share * self.steepness:
+            return False
+        lengths = self.column_norms(np.arange(math.prod(null.x.shape)))
+        lengths = np.where(lengths > 0, lengths, np.inf)  # a short column has a small gradient
+        left, first = (largest(to_numpy(at.gradient).ravel() / lengths) for at in (null, self.cold))
+        return left <= share * first
+
     @functools.cached_property
     def _column_norms(self) -> ColumnNorms:
         return ColumnNorms(self.cold.term.operator, self.cold.x)

@@ -31,8 +31,8 @@ class FixedPointResidual:
 
     @functools.cached_property
     def _anchor(self) -> Evaluation:
-        """The null model, or the run's start where that one gives no scale."""
-        null = self._reference.null
+        """The null model; or where that gives no scale, the cold start or else the run's own."""
+        null = self._reference.cold if self._reference.explains_all else self._reference.null
         if np.isfinite(float(null.value)) and 0 < largest(null.gradient) < np.inf:
             return null
         return (
