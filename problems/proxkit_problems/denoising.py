@@ -4,6 +4,7 @@ from typing import Any
 
 import proxkit as pk
 from proxkit.arrays import detached, namespace
+from proxkit.certificates.splitting import SplittingCertifier
 from proxkit.validate import as_array
 from proxkit_problems.grids import falling_from
 
@@ -21,6 +22,9 @@ def smooth_denoise(Y: Any, lam: float) -> pk.Problem:
 def tv_denoise(Y: Any, lam: float) -> pk.Problem:
     """½‖X − Y‖² + lam · Σ ‖the forward differences at each entry‖₂: isotropic total variation."""
     Y = as_array("Y", Y, ndim=(1, 2, 3))
+    fit = pk.objective("squared_distance", Y)
+    declared = {"start": Y, "grid": falling_from(float(namespace(Y).std(detached(Y))))}
+    if Y.ndim == 1:  # one prox solves it, and this certificate is exact under any offset
+        return pk.Problem(fit, pk.prox("tv1d", lam), certifier=SplittingCertifier, **declared)
     variation = pk.compose(pk.prox("group_l2", lam), pk.operator("grid_gradient", tuple(Y.shape)))
-    grid = falling_from(float(namespace(Y).std(detached(Y))))
-    return pk.Problem(pk.objective("squared_distance", Y), variation, start=Y, grid=grid)
+    return pk.Problem(fit, variation, **declared)

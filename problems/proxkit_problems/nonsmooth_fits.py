@@ -1,4 +1,4 @@
-"""Regression and classification with a nonsmooth loss, or with several penalties."""
+"""Regression and classification with a nonsmooth loss, or with a penalty on differences."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +15,7 @@ from proxkit.terms.loss import as_targets
 from proxkit.validate import as_nonnegative
 from proxkit_plugins.prox.losses import Hinge
 from proxkit_plugins.prox.parameters import as_fraction
+from proxkit_plugins.prox.tv1d import TV1D, SparseTV1D
 from proxkit_problems.grids import falling_from
 
 
@@ -31,8 +32,8 @@ def fused_lasso(
     X = as_operator("X", X)
     fit = pk.objective("least_squares", X, as_targets(y, (1,)), sample_weight=sample_weight)
     shrunk = as_nonnegative("sparsity", sparsity) or is_tracked(sparsity)
-    shrinks = [pk.prox("l1", sparsity)] if shrunk else []
-    problem = regression(fit, *shrinks, pk.prox("tv1d", lam), intercept=intercept)
+    penalty = SparseTV1D(lam, sparsity) if shrunk else TV1D(lam)
+    problem = regression(fit, penalty, intercept=intercept)
     shares, y = _shares(fit, detached), to_numpy(detached(fit.inner.y))
     level = float(shares @ y) if intercept else 0.0
     slopes = to_numpy(_pulled_back(fit, shares * (y - level)))

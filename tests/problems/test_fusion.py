@@ -66,6 +66,13 @@ def test_the_compiled_method_agrees_with_admm(arguments):
     assert result.value == pytest.approx(pk.solve(problem, "admm").value, rel=10 * result.tol)
 
 
+def test_a_signal_is_denoised_in_one_step():
+    x, result = cp.Variable(72), pk.solve(pk.problem("tv_denoise", NOISE[0], 0.5))
+    minimum = conic_minimum(cp.sum_squares(x - NOISE[0]) / 2 + 0.5 * cp.norm1(cp.diff(x)))
+    assert_optimal(result, minimum)
+    assert result.iterations == 1
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_total_variation_with_an_l1_fit(order):
     Y, X = NOISE[:7, :9], cp.Variable((7, 9))

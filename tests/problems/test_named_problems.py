@@ -149,6 +149,14 @@ def test_an_offset_in_the_data_only_moves_the_answer():
     assert lifted.value == pytest.approx(plain.value, abs=1e-7)
 
 
+@pytest.mark.parametrize("sparsity", [1e-3, 0.3, 50])
+def test_the_fused_penalty_has_its_exact_dual_norm(sparsity):
+    penalty, w = pk.problem("fused_lasso", np.eye(40), Y, 0.7, sparsity).terms[1], cp.Variable(40)
+    ball = 0.7 * cp.norm1(cp.diff(w)) + sparsity * cp.norm1(w) <= 1
+    assert penalty.dual_norm(Y - 3) == pytest.approx(-conic_minimum((3 - Y) @ w, [ball]), rel=1e-7)
+    assert pk.check(penalty, shape=(9,)).ok
+
+
 def test_the_fused_lasso_has_exact_zeros_and_exact_ties():
     w = pk.solve(pk.problem("fused_lasso", np.eye(40), Y - 3, 0.02, 0.02)).x
     exact = pk.prox("l1", 0.8).prox(pk.prox("tv1d", 0.8).prox(Y - 3, 1.0), 1.0)

@@ -5,9 +5,11 @@ import math
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Scalar, largest, namespace
+from proxkit.arrays import Array, Scalar, dot, largest, namespace
 from proxkit.compiled import in_place_kernel
+from proxkit.terms.forwarding import only_if
 from proxkit.validate import as_nonnegative, checked
+from proxkit_plugins.prox.arithmetic import soft
 from proxkit_plugins.prox.bases import Norm
 from proxkit_plugins.prox.vectors import copy, double, floats, host_doubles, round_off, shaped_like
 
@@ -100,3 +102,32 @@ class TV1D(Norm):
         # Constants cost nothing, so a dual point must be orthogonal to them.
         balanced = abs(sums[..., -1]) <= round_off(u) * xp.sum(abs(double(u)), axis=-1)
         return largest(sums) if xp.all(balanced) else math.inf
+
+
+@attrs.frozen
+class SparseTV1D:
+    """lam · Σ |xᵢ₊₁ − xᵢ| + sparsity · ‖x‖₁."""
+
+    lam: float = checked(as_nonnegative)
+    sparsity: float = checked(as_nonnegative)
+
+    def value(self, x: Array) -> Scalar:
+        return TV1D(self.lam).value(x) + self.sparsity * namespace(x).sum(abs(x))
+
+    def prox(self, v: Array, step: float) -> Array:
+        # Shrinking keeps ties and order, so it can follow the fusing (Friedman et al., 2007).
+        return soft(TV1D(self.lam).prox(v, step), float(step) * self.sparsity)
+
+    def subgradient(self, x: Array) -> Array:
+        return TV1D(self.lam).subgradient(x) + self.sparsity * namespace(x).sign(x)
+
+    @only_if(lambda self: self.sparsity > 0)
+    def dual_norm(self, u: Array) -> Scalar:
+        """The least step whose prox of u is zero, to which Dinkelbach's method rises."""
+        u = rest = double(u)
+        step = 0.0
+        while (size := float(self.value(rest))) > 0 and (
+            ratio := float(dot(u, rest)) / size
+        ) > step:
+            step, rest = ratio, self.prox(u, ratio)
+        return step + largest(rest) / self.sparsity  # what round-off leaves must still be covered
