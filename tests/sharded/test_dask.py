@@ -116,6 +116,20 @@ def test_other_losses_and_penalties(build):
     assert_same(pk.solve(sharded), pk.solve(build(X)))
 
 
+def test_tall_chunks_are_summed_in_bands_and_keep_their_row_numbers(monkeypatch):
+    monkeypatch.setattr("proxkit.sharded.sources._CACHED_ENTRIES", 1)
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    tall, y, weights = np.tile(X, (3, 1)), np.tile(SIGNAL > 1, 3), np.arange(1800) % 4
+    fits = (
+        pk.problem("sparse_logistic", A, y, 0.02, sample_weight=weights)
+        for A in (da.from_array(tall, (1000, 12)), tall)
+    )
+    assert_same(*map(pk.solve, fits))
+    tall[1700, 3] = np.inf
+    with pytest.raises(pk.ProxkitError, match=r"X\[1700, 3\] is inf"):
+        pk.problem("lasso", da.from_array(tall, (1000, 12)), y, 0.02)
+
+
 def test_sparse_chunks():
     chunks = da.from_array(X * (X > 1), (200, 12)).map_blocks(sp.csr_array)
     assert_same(*(pk.solve(pk.problem("lasso", A, SIGNAL, 0.02)) for A in (chunks, X * (X > 1))))

@@ -1,6 +1,7 @@
 """A dense matrix of any array library."""
 
 import math
+import threading
 from typing import Any
 
 import attrs
@@ -13,6 +14,7 @@ from proxkit.linear.base import FirstAxis
 _BLOCK_ENTRIES = 1 << 20
 # A product skips the zeros of its argument when at most this share is nonzero.
 _SPARSE_SHARE = 0.02
+_THREAD = threading.local()
 
 
 @attrs.frozen(eq=False)
@@ -104,8 +106,8 @@ def _banded_gram(matrix: Array, roots: Array, dtype: Any) -> Array:
     rows, columns = matrix.shape
     height = min(max(_BLOCK_ENTRIES // columns, 2 * columns), rows)
     gram, buffer = zeros((columns, columns), matrix), None
-    if isinstance(matrix, np.ndarray):  # fresh memory for each band can cost more than its product
-        buffer = np.empty_like(matrix[:height], dtype)
+    if isinstance(matrix, np.ndarray):
+        buffer = _scratch_like(matrix[:height], np.dtype(dtype))
     for top in range(0, rows, height or 1):
         band = slice(top, min(top + height, rows))
         if buffer is None:
@@ -117,6 +119,16 @@ def _banded_gram(matrix: Array, roots: Array, dtype: Any) -> Array:
                 block *= roots[band, None]
         gram += block.T @ block  # NumPy sees the symmetry and does half the work
     return gram
+
+
+def _scratch_like(band: Array, dtype: Any) -> Array:
+    """Memory that this thread uses again: fresh pages can cost more than the product."""
+    if band.size > _BLOCK_ENTRIES:
+        return np.empty_like(band, dtype)
+    if not hasattr(_THREAD, "scratch"):
+        _THREAD.scratch = np.empty(_BLOCK_ENTRIES)
+    by_columns = abs(band.strides[0]) < abs(band.strides[1])
+    return np.ndarray(band.shape, dtype, _THREAD.scratch, order="F" if by_columns else "C")
 
 
 def _suits_single_precision(gram: Array) -> bool:

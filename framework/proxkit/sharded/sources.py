@@ -1,7 +1,9 @@
 """Where shards live, and how to add up a function over them."""
 
 import functools
+import math
 import operator
+import os
 import re
 import uuid
 from collections.abc import Callable
@@ -17,7 +19,8 @@ from proxkit.linear.convert import is_dask
 # From a shard's parts of X, y and the weights, to a list of addends.
 Summand: TypeAlias = Callable[..., list[Any]]
 
-_BAND_ENTRIES = 1 << 21
+_MAPPED_ENTRIES = 1 << 21
+_CACHED_ENTRIES = 1 << 19
 _FAN_IN = 16
 
 
@@ -56,6 +59,29 @@ def in_shard(first_row: int, function: Callable[..., Any], *arguments: Any) -> A
         raise InputError(moved) from None
 
 
+def _in_bands(first_row: int, height: int, task: Summand, *arrays: Any) -> list[Any]:
+    def answer(top: int) -> list[Any]:
+        parts = (None if a is None else a[top : top + height] for a in arrays)
+        return list(in_shard(first_row + top, task, *parts))
+
+    sums: list[Any] = functools.reduce(_add, map(answer, range(0, arrays[0].shape[0], height)))
+    return sums
+
+
+def _in_chunk(first_row: int, task: Summand, X: Any, y: Array, weights: Array | None) -> list[Any]:
+    """A tall, dense chunk goes in bands where large temporaries are dear.
+
+    Dask starts its workers with a setting that hands each one back to the system at once.
+    Elsewhere bands would only make the threads wait for the interpreter's lock.
+    """
+    rows, columns = X.shape
+    height = max(_CACHED_ENTRIES // columns, 20 * columns)  # far more rows than a Hessian has
+    bands = rows // height
+    if bands < 2 or not isinstance(X, np.ndarray) or "MALLOC_TRIM_THRESHOLD_" not in os.environ:
+        return list(in_shard(first_row, task, X, y, weights))
+    return _in_bands(first_row, math.ceil(rows / bands), task, X, y, weights)
+
+
 @attrs.frozen(eq=False)
 class MappedRows:
     """Bands of a memory map, each read and converted in turn."""
@@ -65,16 +91,8 @@ class MappedRows:
     weights: Array | None
 
     def total(self, task: Summand) -> list[Any]:
-        height = max(_BAND_ENTRIES // self.X.shape[1], 1)
-
-        def answer(top: int) -> list[Any]:
-            parts = (
-                None if a is None else a[top : top + height] for a in (self.X, self.y, self.weights)
-            )
-            return list(in_shard(top, task, *parts))
-
-        sums: list[Any] = functools.reduce(_add, map(answer, range(0, len(self.X), height)))
-        return sums
+        height = max(_MAPPED_ENTRIES // self.X.shape[1], 1)
+        return _in_bands(0, height, task, self.X, self.y, self.weights)
 
 
 @attrs.frozen(eq=False)
@@ -121,7 +139,7 @@ class DaskRows:
             return key
 
         level = [
-            add_task(functools.partial(in_shard, top, task), *keys) for top, *keys in self.shards
+            add_task(functools.partial(_in_chunk, top, task), *keys) for top, *keys in self.shards
         ]
         while len(level) > 1:
             level = [add_task(_add, *level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
