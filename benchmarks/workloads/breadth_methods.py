@@ -14,8 +14,8 @@ from benchmarks.workloads.textbook import Fit
 
 BY_NAME, BY_AUTO = "Algorithms by name", "Smooth and constrained problems, by `auto`"
 DENSE = (60, 20), (500, 200), (1600, 625)
-SPARSE = None, (2000, 500), (20_000, 5000)
-COUNTS, EPOCHS = iterations(4, 20_000, 1.35), iterations(2, 1000, 1.3)
+SPARSE = None, (1000, 400), (10_000, 4000)
+COUNTS, EPOCHS = iterations(8, 20_000, 1.35), iterations(2, 1000, 1.3)
 ROWS = (lambda data: data._replace(X=data.X.tocsr()) if scipy.sparse.issparse(data.X) else data,)
 
 
@@ -30,7 +30,7 @@ def drawn(loss, penalty, sparse):
         y = np.where(y > np.median(y), 1.0, -1.0) if loss == "logistic" else y
         steepest = np.abs(Fit(X, y, loss, penalty, 0.0).smooth(0 * truth)[1]).max()
         sizes = {"l1": 0.1 * steepest, "squared_l2": 0.1 * steepest, "box": 1.0}
-        size = (sizes | {"l1_ball": 0.4 * np.abs(truth).sum()}).get(penalty, 0.0)
+        size = (sizes | {"l1_ball": 0.15 * np.abs(truth).sum()}).get(penalty, 0.0)
         return Fit(X, y, loss, penalty, size * rng.uniform(0.5, 1.5))
 
     return load
@@ -214,7 +214,7 @@ def value_in_ball(data, x):
 LASSO, BOX = ("Lasso", "least_squares", "l1"), ("box least squares", "least_squares", "box")
 RIDGE, LOGISTIC = ("ridge logistic", "logistic", "squared_l2"), ("ℓ1 logistic", "logistic", "l1")
 BALL = "ℓ1 ball", "least_squares", "l1_ball"
-STEPS = iterations(8, 50_000, 1.5)
+STEPS = iterations(4, 50_000, 1.5)
 COPT = Solver("copt", copt_gradient(False), COUNTS, layouts=ROWS)
 ACCELERATED = Solver("copt", copt_gradient(True), COUNTS, layouts=ROWS)
 SAGA = Solver("scikit-learn SAGA", sklearn_saga, EPOCHS, layouts=ROWS)
@@ -226,11 +226,11 @@ AWAY = loop(functools.partial(textbook.frank_wolfe, pairwise=False), STEPS)
 PAIRWISE = loop(functools.partial(textbook.frank_wolfe, pairwise=True), STEPS)
 
 WORKLOADS = [
-    *by_name("gradient_descent", RIDGE, COPT, accuracy=1e-4),
-    *by_name("projected_gradient", BOX, COPT, accuracy=1e-4),
+    *by_name("gradient_descent", RIDGE, COPT, accuracy=1e-3),
+    *by_name("projected_gradient", BOX, COPT, accuracy=1e-3),
     *by_name("ista", LASSO, COPT),
-    *by_name("ista_backtracking", LASSO, PYPROXIMAL),
-    *by_name("fista", LOGISTIC, ACCELERATED),
+    *by_name("ista_backtracking", LASSO, PYPROXIMAL, accuracy=1e-3),
+    *by_name("fista", LOGISTIC, ACCELERATED, accuracy=1e-4),
     *by_name("lbfgs", RIDGE, lbfgsb(black_box=False)),
     *by_name("panoc", LASSO, loop(textbook.panoc)),
     *by_name("proximal_point", LASSO, loop(textbook.proximal_point, EPOCHS), EPOCHS),

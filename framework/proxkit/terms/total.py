@@ -29,9 +29,14 @@ class SumEvaluation(Evaluation):
         first, *others = self.parts
         return sum([part.gradient for part in others], first.gradient)
 
+    def at(self, x: Array) -> Evaluation:
+        there = SumEvaluation(self.term, x)
+        there.parts = [part.at(x) for part in self.parts]
+        return there
+
     def extrapolated(self, previous: Evaluation, weight: float) -> Evaluation:
-        ahead = super().extrapolated(previous, weight)
-        assert isinstance(ahead, SumEvaluation) and isinstance(previous, SumEvaluation)
+        assert isinstance(previous, SumEvaluation)
+        ahead = SumEvaluation(self.term, self.x + weight * (self.x - previous.x))
         pairs = zip(self.parts, previous.parts, strict=True)
         ahead.parts = [part.extrapolated(before, weight) for part, before in pairs]
         return ahead

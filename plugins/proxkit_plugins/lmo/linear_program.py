@@ -129,7 +129,7 @@ class Session:
 
     def rough_lmo(self, direction: Array) -> Array | None:
         """A vertex that is likely the best, if there is a quicker way to one than `lmo`."""
-        found = self._live and self._live.walk(to_numpy(direction).reshape(-1))
+        found = None if self._live is None else self._live.walk(to_numpy(direction).reshape(-1))
         return None if found is None else like(found.reshape(direction.shape), direction)
 
     def contains(self, x: Array, tol: float = 1e-8) -> bool:

@@ -1,7 +1,7 @@
 """A walk along a small polyhedron's edges, by primal simplex pivots on a dense tableau.
 
-It proves nothing. It finds good vertices between the calls to an LP solver, each of which costs
-as much as a hundred of these pivots before it makes its own.
+It proves nothing. It finds good vertices between the calls to an LP solver, whose fixed cost is
+that of many such pivots.
 """
 
 import math

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 import attrs
 
-from proxkit.arrays import Array, clip, dot, largest, like, namespace
+from proxkit.arrays import Array, dot, largest, like, namespace
 from proxkit.model import Problem
-from proxkit.protocols import HasKinks, Prox, is_convex, is_indicator, supports
+from proxkit.protocols import HasKinks, supports
 from proxkit.state import Start, State, Suitability
 from proxkit.terms.compose import is_stored_fit
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.fit import FitEvaluation
-from proxkit.terms.separable import is_entrywise
 from proxkit.validate import as_count, checked
 from proxkit_plugins.algorithms.forward_backward import composite_of, suits_smooth, whole_smooth
+from proxkit_plugins.algorithms.proximal.bounds import Bounds, has_only_bounds
 from proxkit_plugins.algorithms.proximal.inverse_hessian import InverseHessian
 from proxkit_plugins.steps.base import Schedule, as_schedule
 
@@ -38,14 +38,14 @@ class Lbfgs:
     top_score = 60
 
     def suitability(self, problem: Problem) -> Suitability:
-        if self.step is None and _has_only_bounds(problem):
+        if self.step is None and has_only_bounds(problem):
             return Suitability(60, "a smooth term within bounds, whose gradient teaches curvature")
         score = 45 if _has_better_prox(problem) else 60
         return suits_smooth(problem, score, "every term has a gradient, which teaches it curvature")
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         here = whole_smooth(problem, start)
-        bounds = _Bounds.of(problem.nonsmooth_terms[0], here.x) if problem.nonsmooth_terms else None
+        bounds = Bounds.of(problem.nonsmooth_terms[0], here.x) if problem.nonsmooth_terms else None
         if bounds is not None and largest(bounds.clip(here.x) - here.x) > 0:
             here = here.at(bounds.clip(here.x))
         steps = None if self.step is None else self.step.steps(lambda: 1.0)
@@ -70,40 +70,6 @@ class Lbfgs:
                 inverse.learn(*((move, change) if free is None else (free * move, free * change)))
             here = there
             yield State(here.x, here, step)
-
-
-@attrs.frozen(eq=False)
-class _Bounds:
-    lower: Array
-    upper: Array
-
-    @classmethod
-    def of(cls, box: Prox, x: Array) -> "_Bounds":
-        """Read from the projections of two far corners."""
-        xp = namespace(x)
-        far = xp.full_like(x, float(xp.finfo(x.dtype).max) ** 0.9)
-        return cls(like(box.prox(-far, 1.0), x), like(box.prox(far, 1.0), x))
-
-    def clip(self, x: Array) -> Array:
-        return clip(x, self.lower, self.upper)
-
-    def direction(self, here: Evaluation, inverse: InverseHessian) -> tuple[Array, Array]:
-        """Bertsekas's: an entry that a plain step would take to a bound takes that step.
-
-        Returns it with the mask of the other entries.
-        """
-        plain = inverse.initial_times(here.gradient)
-        reached = here.x - plain
-        free = (reached > self.lower) & (reached < self.upper)
-        return -namespace(free).where(free, inverse.times(free * here.gradient), plain), free
-
-
-def _has_only_bounds(problem: Problem) -> bool:
-    """Whether the one nonsmooth term is a convex set that separates by entries, and so a box."""
-    if len(problem.nonsmooth_terms) != 1 or problem.composite is None:
-        return False
-    (term,) = problem.nonsmooth_terms
-    return is_indicator(term) and is_entrywise(term) and is_convex(term) and supports(term, Prox)
 
 
 def _has_better_prox(problem: Problem) -> bool:
@@ -132,7 +98,7 @@ def _column_metric(problem: Problem, start: Start) -> Array | None:
     return 1 / diagonal if _UNEVEN * float(xp.min(diagonal)) < top < math.inf else None
 
 
-def _wolfe(here: Evaluation, direction: Array, bounds: _Bounds | None) -> tuple[float, Evaluation]:
+def _wolfe(here: Evaluation, direction: Array, bounds: Bounds | None) -> tuple[float, Evaluation]:
     """A step that lowers the value and flattens the slope, or else the longest that lowers."""
     step, short, long, found, steepest = 1.0, 0.0, math.inf, (1.0, here), 0.0
     for _ in range(_TRIALS):
