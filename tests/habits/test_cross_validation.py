@@ -29,6 +29,7 @@ def assert_matches_lasso_cv(X, y, weights=None, form=np.asarray, **options):
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.usefixtures("kept_sparse")
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
 @pytest.mark.parametrize("shape", [(90, 6), (30, 50)], ids=["tall", "wide"])
 def test_every_fold_matches_lasso_cv(shape, form, fit_intercept):

@@ -88,6 +88,7 @@ TWINS = {
 }
 
 
+@pytest.mark.usefixtures("kept_sparse")
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
 @pytest.mark.parametrize("name", TWINS)
 def test_weighted_fits_match_scikit_learn_on_repeated_rows(name, form):
@@ -137,6 +138,7 @@ def test_objects_give_what_names_give(options):
     assert np.allclose(model.predict(X), Regressor(lam=0.1).fit(X, Y).predict(X), atol=1e-5)
 
 
+@pytest.mark.usefixtures("kept_sparse")
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csc_array])
 def test_a_composed_penalty_spares_the_intercept(form):
     w, b, D = cp.Variable(6), cp.Variable(), np.diff(np.eye(6), axis=0)
@@ -207,3 +209,9 @@ def test_a_pipeline_on_a_data_frame_is_tuned_in_two_processes(model, y):
     search = GridSearchCV(pipeline, grid, cv=3, n_jobs=2, error_score="raise").fit(frame, y)
     assert search.best_params_[f"{step}__lam"] == 0.01 and search.best_score_ > 0.6
     assert list(search.best_estimator_[-1].feature_names_in_) == list("abcdef")
+
+
+def test_a_refit_on_an_array_forgets_the_columns_names():
+    X, y = np.random.default_rng(0).standard_normal((20, 3)), np.arange(20.0)
+    model = Regressor().fit(pd.DataFrame(X, columns=list("abc")), y).fit(X[:, :2], y)
+    assert model.n_features_in_ == 2 and not hasattr(model, "feature_names_in_")

@@ -14,8 +14,10 @@ DEVICE = strict.Device("device1")
 HOST_ONLY = {
     "coordinate_descent",
     "covariance_descent",
+    "dual_coordinate",
     "eigen_trust_region",
     "fusion_admm",
+    "interior_point",
     "prox_newton",
     "saga",
     "stochastic_prox",

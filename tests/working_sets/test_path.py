@@ -219,3 +219,25 @@ def test_points_solved_side_by_side_match_single_solves(shape, form, loss, penal
         single = problem.with_lam(path.lams[place])
         expected = pk.solve(single, "fista", tol=1e-9).value
         assert single.value(path.x[place]) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "squared_l2"])
+@pytest.mark.parametrize("loss", ["multinomial", "least_squares"])
+def test_a_small_matrix_variable_is_solved_side_by_side(loss, penalty):
+    scores = X[:, :3] + X[:, 8:11]
+    y = scores.argmax(axis=1) if loss == "multinomial" else scores
+    problem = regression(pk.objective(loss, X[:, :8], y), pk.prox(penalty, 1.0), intercept=True)
+    path = pk.path(problem, np.geomspace(1, 0.01, 9))
+    assert all(result.converged and len(result.history) == 1 for result in path.results)
+    single = pk.solve(problem.with_lam(0.01), "fista", tol=1e-10)
+    assert path.results[-1].value == pytest.approx(single.value, rel=1e-7)
+    assert np.allclose(path.results[-1].dual, single.dual, atol=1e-4)
+    assert np.abs(path.x).max() < 100  # the intercepts' common shift has not drifted
+
+
+def test_a_long_grid_goes_in_batches(monkeypatch):
+    monkeypatch.setattr("proxkit_plugins.algorithms.sparse.grid._MOST_BATCH_ENTRIES", 8 * 940)
+    lams = np.geomspace(100, 0.01, 20)
+    exact = [X.T @ np.linalg.solve(X @ X.T + 40 * lam * np.eye(40), Y) for lam in lams]
+    path = pk.path(pk.problem("ridge", X, Y, 1.0), lams, tol=1e-13)
+    assert path.converged and np.allclose(path.x, exact, atol=1e-7)

@@ -132,11 +132,17 @@ class Surveyor:
         return Scan(predictions, duals, feasible, inside, outside, violators, np.unique(found))
 
     def survey(
-        self, points: Array, entries: Array, part: Composed, x: Array, wanted: int
+        self,
+        points: Array,
+        entries: Array,
+        part: Composed,
+        x: Array,
+        wanted: int = 0,
+        margin: float = 1.0,
     ) -> Survey:
         """A scan, and the duality gaps that follow from it."""
         assert not self.is_smooth or len(entries) == self.fit.operator.shape[1]
-        scan = self.scan(points, entries, part, x, wanted, 1.0)
+        scan = self.scan(points, entries, part, x, wanted, margin)
         lams, loss, eps = self.lams[points], self.fit.inner, epsilon(x)
         predictions, duals, inside = scan.predictions, scan.duals, scan.inside
         kinks = self.kinks.restrict(entries, self.fit.operator.input_shape)
@@ -215,7 +221,10 @@ def _projected(part: Composed, free: Array, predictions: Array) -> tuple[Array, 
     basis = basis / np.where(lengths > 0, lengths, 1)
     curvatures = Curvatures.of(part.inner, predictions)
     hessians = np.stack([curvatures.times(column) @ basis for column in basis.T], axis=1)
-    inverses = np.linalg.pinv(hessians, 100 * epsilon(basis), hermitian=True)
+    if len(free) == 1:
+        inverses = 1 / np.where(hessians > 0, hessians, np.inf)
+    else:
+        inverses = np.linalg.pinv(hessians, 100 * epsilon(basis), hermitian=True)
     steps = (inverses @ (slopes @ basis)[..., None])[..., 0]
     duals = slopes - curvatures.times(steps @ basis.T)
     noise = 8 * epsilon(duals) * math.sqrt(len(basis)) * np.linalg.norm(slopes, axis=1)

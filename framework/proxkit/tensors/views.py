@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.terms.traversal import bundled_fields, copied
+from proxkit.terms.traversal import bundled_fields, copied, holds_only_fields
 
 _AS_IT_IS = {float, int, bool, str, type(None), np.ndarray}
 
@@ -34,8 +34,8 @@ def _viewed(value: Any) -> Any:
         parts.append(view)
     if not changed:
         return value
-    if len(getattr(value, "__dict__", ())) > len(names):
-        raise _Unusual  # it holds more than its fields
+    if not holds_only_fields(value):
+        raise _Unusual
     return tuple(parts) if kind is tuple else copied(value, names, parts)
 
 

@@ -70,6 +70,12 @@ def bundled_fields(kind: Any) -> tuple[str, ...] | None:
     return tuple(_layout(kind)[0]) if is_known else None
 
 
+def holds_only_fields(value: Any) -> bool:
+    """Whether an object has no members but its declared ones and its caches."""
+    fields, caches = _layout(type(value))
+    return not getattr(value, "__dict__", {}).keys() - fields.keys() - caches
+
+
 @attrs.define
 class Contents:
     """What a walk through a term finds."""

@@ -5,6 +5,7 @@ scouts find the working set, the whole grid is solved inside it and surveyed in 
 the few points that fail are repaired.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,7 +15,6 @@ from proxkit.certificates.survey import Survey, Surveyor
 from proxkit.model import Problem
 from proxkit.state import Start
 from proxkit.terms.compose import Composed
-from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.active_set import solve_exactly
 from proxkit_plugins.algorithms.sparse.block import Block
 from proxkit_plugins.algorithms.sparse.grid_models import (
@@ -32,8 +32,9 @@ _NEARLY = 0.85
 _LARGEST_SET = 1500
 # Up to this many columns, all of them are the working set.
 _FEW_COLUMNS = 300
-# With more entries than this in use, Newton steps are quicker at one lam after another.
-_LARGEST_SUPPORT = 150
+# The points that advance together have at most this many predictions and entries in all.
+_MOST_BATCH_ENTRIES = 1 << 21
+_SMALLEST_BATCH = 8
 
 
 def solve_grid(problem: Problem, lams: Array, start: Start) -> Iterator[Survey]:
@@ -49,15 +50,15 @@ def solve_grid(problem: Problem, lams: Array, start: Start) -> Iterator[Survey]:
         or start.x.ndim > 1
         or (by_newton and rows * columns <= MOST_DENSE_ENTRIES)
     ):
-        yield from _on_all_columns(surveyor, first, start.tol)
+        yield from _on_all_columns(surveyor, start.tol)
     elif not by_newton:
-        yield from _in_one_set(surveyor, first, start.tol)
+        yield from _in_one_set(surveyor, start.tol)
 
 
-def _in_one_set(surveyor: Surveyor, first: FitEvaluation, tol: float) -> Iterator[Survey]:
+def _in_one_set(surveyor: Surveyor, tol: float) -> Iterator[Survey]:
     """Where passes over the data take the time."""
-    rows, columns = first.term.operator.shape
-    grid = _Grid(surveyor, first, tol)
+    rows, columns = surveyor.fit.operator.shape
+    grid = _Grid(surveyor, tol)
     if columns <= _FEW_COLUMNS or (columns <= _LARGEST_SET and rows >= columns):
         grid.adopt(np.arange(columns))
     else:
@@ -68,7 +69,11 @@ def _in_one_set(surveyor: Surveyor, first: FitEvaluation, tol: float) -> Iterato
     for _ in range(20):
         if len(pending) == 0 or len(grid.entries) > _LARGEST_SET:
             return
-        survey = surveyor.survey(pending, grid.entries, *grid.solve(pending, chained), wanted=20)
+        # The set may double, or a support that the scouts fell short of would take many rounds.
+        wanted = max(20, len(grid.entries) // (2 if chained else 1))
+        survey = surveyor.survey(
+            pending, grid.entries, *grid.solve(pending, chained), wanted, _NEARLY
+        )
         yield survey
         # A point that fails with no violator has a numerical trouble, which is the driver's.
         pending = pending[(survey.certificates > tol) & (survey.scan.outside > 1)]
@@ -77,25 +82,27 @@ def _in_one_set(surveyor: Surveyor, first: FitEvaluation, tol: float) -> Iterato
         chained = False
 
 
-def _on_all_columns(surveyor: Surveyor, first: FitEvaluation, tol: float) -> Iterator[Survey]:
+def _on_all_columns(surveyor: Surveyor, tol: float) -> Iterator[Survey]:
     """Where no entry stays at zero, or where Newton steps cost more than passes over the data."""
-    kinks, is_smooth = surveyor.kinks, surveyor.is_smooth
-    models = (
-        RidgeModels(first, kinks) if is_smooth else KinkedModels(first, kinks, _LARGEST_SUPPORT)
-    )
-    points, entries = np.arange(len(surveyor.lams)), np.arange(len(first.x))
-    x = GridNewton(first, kinks, models, tol).trace(surveyor.lams)
-    for is_last in (False, True):
-        reached = ~np.isnan(x[:, 0])
+    first, kinks, lams = surveyor.first, surveyor.kinks, surveyor.lams
+    together = _MOST_BATCH_ENTRIES // sum(first.term.operator.shape)
+    if together < _SMALLEST_BATCH:
+        return
+    is_smooth, entries, origin = surveyor.is_smooth, np.arange(len(first.x)), first.x
+    # With more entries than this in use, Newton steps are quicker at one lam after another.
+    largest = round(np.clip(2000 / len(first.predictions) ** 0.5, 50, 150))
+    models = RidgeModels(first, kinks) if is_smooth else KinkedModels(first, kinks, largest)
+    newton, finer = (GridNewton(first, kinks, models, aim) for aim in (tol, tol / 100))
+    for batch in np.array_split(np.arange(len(lams)), math.ceil(len(lams) / together)):
+        x = newton.trace(lams[batch], origin)
+        reached, origin = ~np.isnan(x[:, 0]), x[-1]
         if not reached.any():
             return
-        survey = surveyor.survey(points[reached], entries, first.term, x[reached], wanted=0)
-        yield survey
-        failed = survey.certificates > tol
-        if is_last or not failed.any():
-            return
-        points, newton = survey.points[failed], GridNewton(first, kinks, models, tol / 100)
-        x = newton.improve(surveyor.lams[points], survey.x[failed])
+        yield (survey := surveyor.survey(batch[reached], entries, first.term, x[reached]))
+        if (failed := survey.certificates > tol).any():
+            points = survey.points[failed]
+            x = finer.improve(lams[points], survey.x[failed])
+            yield surveyor.survey(points, entries, first.term, x)
 
 
 def _scouts(lams: Array) -> Array:
@@ -107,7 +114,8 @@ def _scouts(lams: Array) -> Array:
 class _Grid:
     """The working set, and each point's values inside it."""
 
-    def __init__(self, surveyor: Surveyor, first: FitEvaluation, tol: float) -> None:
+    def __init__(self, surveyor: Surveyor, tol: float) -> None:
+        first = surveyor.first
         self._surveyor, self._first, self._tol = surveyor, first, tol
         self._always = np.union1d(np.flatnonzero(first.x), surveyor.free)
         self.entries = self._always
@@ -168,6 +176,6 @@ class _Grid:
         else:
             newton = GridNewton(inside, kinks, KinkedModels(inside, kinks, len(origin)), self._tol)
             starts = values.astype(first.x.dtype)
-            values = newton.trace(lams) if chained else newton.improve(lams, starts)
+            values = newton.trace(lams, inside.x) if chained else newton.improve(lams, starts)
         self._points[points] = values
         return block.fit, values.astype(first.x.dtype, copy=False)

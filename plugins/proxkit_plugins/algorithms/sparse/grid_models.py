@@ -15,6 +15,8 @@ from proxkit_plugins.algorithms.sparse.grid_newton import Points
 
 # A matrix of up to this many entries, zeros included, is worth a dense copy.
 MOST_DENSE_ENTRIES = 1 << 21
+# A model that takes more is left to a factorisation at its own lam.
+_MOST_PRODUCTS = 300
 
 
 class _Models:
@@ -130,7 +132,7 @@ class RidgeModels(_Models):
         goals, live, residuals = x.copy(), np.arange(len(x)), -(gradients + ridges * x)
         targets = reductions * (residuals**2 @ self._costs)
         directions, energies = np.zeros_like(x), np.ones(len(x), x.dtype)
-        for _ in range(1000):
+        for _ in range(_MOST_PRODUCTS):
             smoothed = self._preconditioned(residuals, lams[live, None], shares[live], ridges)
             energies, before = np.vecdot(residuals, smoothed), energies
             directions = smoothed + (energies / before)[:, None] * directions
@@ -150,6 +152,8 @@ class RidgeModels(_Models):
                 )
                 residuals, directions, energies, ridges = (part[going] for part in parts)
                 live = live[going]
+        else:
+            goals[live] = np.nan
         return goals
 
     def _preconditioned(self, residuals: Array, lams: Array, shares: Array, ridges: Array) -> Any:

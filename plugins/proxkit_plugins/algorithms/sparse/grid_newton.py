@@ -11,7 +11,7 @@ from proxkit.protocols import HasLipschitz, supports
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.kinks import Kinks
 
-# Every 16th point is solved from the null model, and the others from between their neighbours.
+# Every 16th point is solved from a common start, and the others from between their neighbours.
 _STRIDES = (16, 4, 1)
 _MOST_STEPS = 40
 _LENGTHS = (*(0.5**k for k in range(1, 12)), 0.0)
@@ -48,12 +48,14 @@ class GridNewton:
     models: Models
     tol: float
 
-    def trace(self, lams: Array) -> Array:
+    def trace(self, lams: Array, origin: Array) -> Array:
         """The solutions at the decreasing `lams`, with NaN in those that were given up."""
-        x = np.tile(self.null.x, (len(lams), 1))
+        x = np.tile(origin, (len(lams), 1))
         places, logs = np.arange(len(lams)), -np.log(lams)
         done = np.zeros(len(lams), bool)
         for stride in (1,) if self.null.term.quadratic else _STRIDES:
+            if stride > 1 and 3 * stride > 2 * len(lams):
+                continue
             new = ~done & ((places % stride == 0) | (places == len(lams) - 1))
             if done.any():
                 x[new] = _interpolated(logs[new], logs[done], x[done])
