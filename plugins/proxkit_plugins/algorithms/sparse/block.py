@@ -101,6 +101,13 @@ class Block:
     def columns(self) -> Columns:
         return Columns.of(self.fit.operator)
 
+    @property
+    def lacks_columns(self) -> bool:
+        """Whether `columns` would have to rearrange or convert dense data."""
+        data = self.fit.operator.template
+        is_ready = data.dtype == np.float64 and data.flags.f_contiguous
+        return not is_ready and "columns" not in vars(self)
+
     def free(self, penalty: Any) -> Array:
         """Which of the block's entries the whole penalty ignores."""
         if not supports(penalty, HasUnpenalised):

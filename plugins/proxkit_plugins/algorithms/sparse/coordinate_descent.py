@@ -84,7 +84,7 @@ def _screen(problem: Problem, start: Start) -> Callable[[FitEvaluation], Array] 
     from proxkit.screening import gradient_reach, provably_zero
 
     gap = DualityGap(kinks, Reference.shared(problem, start))
-    reach = functools.cache(lambda: gradient_reach(fit))  # a short run never needs it
+    reach = functools.cache(lambda: gradient_reach(composite.smooth))  # a short run never needs it
 
     def discarded(at: FitEvaluation) -> Array:
         # Twice the radius covers every later iterate as well, so the sweeps stay the textbook's.

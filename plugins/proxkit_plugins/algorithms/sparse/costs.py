@@ -13,6 +13,8 @@ from proxkit_plugins.algorithms.sparse.block import Block
 # The cost in Python of a Newton step, and of one vectorised iteration.
 STEP_OVERHEAD = 150_000
 ITERATION_OVERHEAD = 20_000
+# Vectors longer than this do not stay in the cache between two columns.
+_CACHED_ROWS = 30_000
 
 
 @attrs.frozen
@@ -44,7 +46,13 @@ class Costs:
     @property
     def sweep(self) -> float:
         """A compiled sweep through the columns."""
-        return (0.45 if self.is_dense else 1.5) * self.stored + 15 * self.size + self.rows + 8000
+        each = (0.45 if self.is_dense else 1.5) + 0.7 * (self.rows > _CACHED_ROWS)
+        return each * self.stored + 15 * self.size + self.rows + 8000
+
+    @property
+    def layout(self) -> float:
+        """Copying the data into the form that the sweeps take."""
+        return (4 if self.is_dense else 2) * self.stored
 
     @property
     def gram_sweep(self) -> float:
@@ -58,6 +66,11 @@ class Costs:
     @property
     def factorisation(self) -> float:
         return 0.015 * self.size**3 + 5 * self.size**2
+
+    @property
+    def splitting(self) -> float:
+        """An inverse, and some dozens of Douglas–Rachford iterations with it."""
+        return 6 * self.factorisation + 25 * (self.gram_sweep + ITERATION_OVERHEAD)
 
     def gram(self, new: int | None = None) -> float:
         """Forming the Gram matrix, or only `new` of its rows."""

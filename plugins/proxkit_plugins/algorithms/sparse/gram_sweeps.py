@@ -38,13 +38,7 @@ def _sweep(
 
 
 def sweep_gram(
-    gram: Array,
-    x: Array,
-    gradient: Array,
-    penalty: Any,
-    sweeps: int,
-    reduction: float,
-    steps: float,
+    gram: Array, x: Array, gradient: Array, penalty: Any, sweeps: int, reduction: float
 ) -> int:
     """Sweep, keeping `gradient` current, until the moves shrink by `reduction`.
 
@@ -52,4 +46,4 @@ def sweep_gram(
     """
     scalar = penalty.scalar_prox()
     rule, table = ScalarRule(scalar.function), scalar.table(x.shape)
-    return int(_sweep(rule, table, gram, x, gradient, sweeps, reduction, steps=steps))
+    return int(_sweep(rule, table, gram, x, gradient, sweeps, reduction, steps=20 * gram.size))

@@ -14,7 +14,7 @@ from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.separable import Restrictor
 from proxkit_plugins.algorithms.forward_backward import composite_of
 from proxkit_plugins.algorithms.sparse.block import Block, suits_stored_fit
-from proxkit_plugins.algorithms.sparse.model import ModelSolver
+from proxkit_plugins.algorithms.sparse.model_solver import ModelSolver
 from proxkit_plugins.algorithms.sparse.newton import NewtonSteps
 
 
@@ -36,13 +36,13 @@ class ProxNewton:
         assert isinstance(here, FitEvaluation)
         block = Block(here.term, here.x, np.arange(here.x.size))
         penalty = Restrictor(whole, here.x - here.gradient, 1.0)(block.entries, here.x)
-        solver = start.workspace.setdefault((ModelSolver, here.term), ModelSolver())
-        newton = NewtonSteps(is_convex(whole), solver.hessian.forget)
+        solver = ModelSolver(whole, start)
+        newton = NewtonSteps(is_convex(whole), solver.forget_hessian)
 
         def minimiser(at: FitEvaluation) -> Array:
             if not block.fit.quadratic:
-                solver.hessian.forget()
-            return solver.minimiser(block, at, penalty, whole, 1e-3)
+                solver.forget_hessian()
+            return solver.minimiser(block, at, penalty, 1e-3)
 
         while True:
             here = newton.step(block, here, penalty, minimiser)

@@ -20,7 +20,7 @@ from proxkit.terms.separable import (
 from proxkit_plugins.algorithms.forward_backward import composite_of
 from proxkit_plugins.algorithms.sparse.block import Block, suits_stored_fit
 from proxkit_plugins.algorithms.sparse.costs import STEP_OVERHEAD, Costs
-from proxkit_plugins.algorithms.sparse.model import ModelSolver
+from proxkit_plugins.algorithms.sparse.model_solver import ModelSolver
 from proxkit_plugins.algorithms.sparse.newton import NewtonSteps
 from proxkit_plugins.algorithms.sparse.ranking import Ranking
 
@@ -47,19 +47,17 @@ class WorkingSet:
         assert isinstance(here, FitEvaluation)
         ranking = Ranking(whole, here, start.workspace)
         restrict = Restrictor(whole, here.x - ranking.step * here.gradient, ranking.step)
-        solver = start.workspace.setdefault((ModelSolver, here.term), ModelSolver())
-        newton = NewtonSteps(is_convex(whole), solver.hessian.forget)
+        solver = ModelSolver(whole, start)
+        newton = NewtonSteps(is_convex(whole), solver.forget_hessian)
         while True:
             block = _block_for(here, ranking.choose(here), start.workspace)
             reduction = _reduction(block, ranking, start.tol)
             penalty = restrict(block.entries, here.x)
-            solve = functools.partial(
-                solver.minimiser, block, penalty=penalty, whole_penalty=whole, reduction=reduction
-            )
+            solve = functools.partial(solver.minimiser, block, penalty=penalty, reduction=reduction)
             inside = block.enter(here)
             for _ in range(_steps_per_pass(block, ranking)):
                 if is_sharded(block.fit) and not (block.fit.quadratic or ranking.is_racing):
-                    solver.hessian.forget()  # its rows' curvatures are not here to be compared
+                    solver.forget_hessian()  # its rows' curvatures are not here to be compared
                 inside = newton.step(block, inside, penalty, solve)
             here = block.leave(inside, here.x)
             del block, solve, inside  # so that the next block can take this one's memory
