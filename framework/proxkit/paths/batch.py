@@ -30,6 +30,7 @@ _SMALLEST_SHARED = 1 << 19
 _BATCH_ENTRIES = 1 << 23
 # Reading a column from memory takes as long as multiplying it with this many vectors.
 _PASS = 25
+_WRAPPERS = ((Composed, "operator"), (WithOnes, "inner"))
 
 
 def advance_together(
@@ -98,13 +99,7 @@ def _shared(thing: Any) -> Any:
     if isinstance(thing, DenseMatrix):
         large = isinstance(thing.matrix, np.ndarray) and thing.stored >= _SMALLEST_SHARED
         return _SharedMatrix(thing.matrix) if large else thing
-    part = (
-        "operator"
-        if isinstance(thing, Composed)
-        else "inner"
-        if isinstance(thing, WithOnes)
-        else None
-    )
+    part = next((name for kind, name in _WRAPPERS if isinstance(thing, kind)), None)
     if part is None or (shared := _shared(getattr(thing, part))) is getattr(thing, part):
         return thing
     return attrs.evolve(thing, **{part: shared})
