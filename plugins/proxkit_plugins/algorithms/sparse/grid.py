@@ -65,21 +65,21 @@ def _in_one_set(surveyor: Surveyor, tol: float) -> Iterator[Survey]:
         grid.adopt(grid.steepest(_FIRST_SET))
         if not grid.scout():
             return
-    pending, chained = np.arange(len(surveyor.lams)), True
+    pending, fresh = np.arange(len(surveyor.lams)), True
     for _ in range(20):
         if len(pending) == 0 or len(grid.entries) > _LARGEST_SET:
             return
         # The set may double, or a support that the scouts fell short of would take many rounds.
-        wanted = max(20, len(grid.entries) // (2 if chained else 1))
+        wanted = max(20, len(grid.entries) // (2 if fresh else 1))
         survey = surveyor.survey(
-            pending, grid.entries, *grid.solve(pending, chained), wanted, _NEARLY
+            pending, grid.entries, *grid.solve(pending, fresh), wanted, _NEARLY
         )
         yield survey
         # A point that fails with no violator has a numerical trouble, which is the driver's.
         pending = pending[(survey.certificates > tol) & (survey.scan.outside > 1)]
         if len(pending):
             grid.adopt(np.union1d(grid.in_use(pending), survey.scan.candidates))
-        chained = False
+        fresh = False
 
 
 def _on_all_columns(surveyor: Surveyor, tol: float) -> Iterator[Survey]:
@@ -141,7 +141,7 @@ class _Grid:
         rows, columns = self._first.term.operator.shape
         wanted = round(min(rows / 2, columns**0.5 / 3)) + 5
         for attempt in range(20):
-            solved = self.solve(scouts, chained=attempt == 0)
+            solved = self.solve(scouts, fresh=attempt == 0)
             scan = self._surveyor.scan(scouts, self.entries, *solved, wanted, _NEARLY)
             support = self.in_use(scouts)
             if len(support) > _LARGEST_SET / 2:
@@ -156,16 +156,18 @@ class _Grid:
             wanted = max(wanted, len(support) // _SCOUTS)
         return True
 
-    def solve(self, points: Array, chained: bool) -> tuple[Composed, Array]:
-        """The fit on the set, and these points solved in it, each from the last if `chained`."""
+    def solve(self, points: Array, fresh: bool) -> tuple[Composed, Array]:
+        """The fit on the set, and these points solved in it: from the start if `fresh`."""
         first, lams = self._first, self._surveyor.lams[points]
         block = Block(first.term, first.x, self.entries)
         inside = block.enter(first)
         kinks = self._surveyor.kinks.restrict(self.entries, first.x.shape)
         origin, values = block.values(inside.x), self._points[points]
-        if chained:
+        if fresh:
             values[0] = origin
         if block.fit.quadratic:
+            # Neighbours share a factorisation, and distant points go on from their own values.
+            chained = fresh or bool(points[-1] - points[0] < 2 * len(points))
             gram = inside.hessian(block.local).astype(np.float64, copy=False)
             gradients = (values[: 1 if chained else None] - origin) @ gram + inside.gradient
             steps = 30 * values.size + 10 * gram.size
@@ -176,6 +178,6 @@ class _Grid:
         else:
             newton = GridNewton(inside, kinks, KinkedModels(inside, kinks, len(origin)), self._tol)
             starts = values.astype(first.x.dtype)
-            values = newton.trace(lams, inside.x) if chained else newton.improve(lams, starts)
+            values = newton.trace(lams, inside.x) if fresh else newton.improve(lams, starts)
         self._points[points] = values
         return block.fit, values.astype(first.x.dtype, copy=False)
