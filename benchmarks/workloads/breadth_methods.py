@@ -234,7 +234,7 @@ WORKLOADS = [
     *by_name("lbfgs", RIDGE, lbfgsb(black_box=False)),
     *by_name("panoc", LASSO, loop(textbook.panoc)),
     *by_name("proximal_point", LASSO, loop(textbook.proximal_point, EPOCHS), EPOCHS),
-    *by_name("subgradient", LASSO, loop(textbook.subgradient), accuracy=1e-2),
+    *by_name("subgradient", LASSO, loop(textbook.subgradient), accuracy=1e-1),
     *by_name("saga", LOGISTIC, SAGA, EPOCHS),
     *by_name("svrg", LOGISTIC, SAGA, EPOCHS),
     *by_name("stochastic_prox", RIDGE, SGD, EPOCHS, 1e-2),

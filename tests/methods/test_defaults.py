@@ -14,6 +14,8 @@ from scipy.optimize import lsq_linear
 from scipy.sparse.linalg import LinearOperator
 
 import proxkit as pk
+from benchmarks.workloads.breadth_methods import drawn
+from benchmarks.workloads.textbook import minimiser
 from methods.cases import COMPOSITE, SLOW, SMOOTH, PlainL1, Smooth, iterates, regression
 from truth import Y0, H, conic_minimum
 
@@ -339,3 +341,11 @@ def test_a_sum_of_smooth_terms_makes_two_products_for_each_point():
     for _ in range(5):
         next(run)
     assert products.count(0) <= 6 and products.count(1) == 5
+
+
+def test_subgradient_steps_do_not_die_out_among_many_kinks():
+    data = drawn("least_squares", "l1", sparse=True)(np.random.default_rng(2), (10_000, 4000))
+    best, first = data.total(minimiser(data)), data.total(data.origin())
+    problem = pk.problem("lasso", data.X, data.y, data.size)
+    result = pk.solve(problem, "subgradient", tol=0, max_iter=600)
+    assert result.value - best <= 1e-2 * (first - best)

@@ -49,23 +49,31 @@ class Polyak:
 
 @attrs.define
 class _Level:
-    """A target `drop` below the record. Quick success doubles the drop; long failure halves it."""
+    """A target `drop` below the record. Quick success doubles the drop.
+
+    A spell of failure cuts it, unless the values are still falling on average: steps that shrink
+    while there is a slope to follow have a finite sum, and stop short.
+    """
 
     drop: float = 0.0
     record: float = math.inf
     best: float = math.inf
-    idle: int = 0
-    patience: float = 10.0
+    patience: float = 6.0
+    spell: list[float] = attrs.Factory(list)  # the values since the target was set
+    last_mean: float = math.inf
 
     def excess(self, value: float, first_drop: float) -> float:
         """How far this value is above the target."""
-        self.best, self.idle = min(self.best, value), self.idle + 1
+        self.best = min(self.best, value)
+        self.spell.append(value)
         if not self.drop:
             self.drop, self.record = first_drop, value
         elif value <= self.record - self.drop / 2:
-            self.drop *= 2 if self.idle <= self.patience / 4 else 1
-            self.record, self.idle = value, 0
-        elif self.idle > self.patience:
-            self.drop, self.patience = self.drop / 2, self.patience * 1.1
-            self.record, self.idle = self.best, 0
+            self.drop *= 2 if len(self.spell) <= self.patience / 4 else 1
+            self.record, self.spell = value, []
+        elif len(self.spell) > self.patience:
+            mean = sum(self.spell) / len(self.spell)
+            if mean >= self.last_mean - self.drop / 100:
+                self.drop, self.patience = self.drop / 3, self.patience * 1.2
+            self.record, self.spell, self.last_mean = self.best, [], mean
         return value - self.record + self.drop
