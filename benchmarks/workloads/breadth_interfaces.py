@@ -1,5 +1,6 @@
 """The estimators, with their default intercept, against the matching ones of other libraries."""
 
+import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -258,12 +259,22 @@ def workloads(shapes, few):
         *rows("classes", "ℓ2 multinomial", "multinomial", "squared_l2", L2_LOGISTIC, shapes),
         *rows("quantile", "ℓ1 median regression", "pinball", "l1", QUANTILE, few, tight="highs"),
         *rows("svm", "SVM", "hinge", "squared_l2", SVM, few, tight=1e-8, accuracy=1e-5),
-        *rows("lasso", "Lasso", "least_squares", "l1", LASSO[:1], few, 100),
+        *rows("lasso", "Lasso", "least_squares", "l1", LASSO[:1], few, 30, tight=1e-8),
         *rows("ridge", "Ridge", "least_squares", "squared_l2", RIDGE, few, 20),
         *rows("l1", "ℓ1 logistic", "logistic", "l1", L1_LOGISTIC, few, 10),
-        *rows("l2", "ℓ2 logistic", "logistic", "squared_l2", l2_logistic, few, 10),
+        *rows("l2", "ℓ2 logistic", "logistic", "squared_l2", l2_logistic[-1:], few, 10),
         *rows("classes", "ℓ2 multinomial", "multinomial", "squared_l2", L2_LOGISTIC[:1], few, 10),
     ]
 
 
-WORKLOADS = [*workloads(DENSE, FEW_DENSE), *workloads(SPARSE, FEW_SPARSE)]
+def sparing_time(workload):
+    """On the largest sparse data these peers take seconds, and so are timed once."""
+    slow = "sparse_ten" in workload.name and any(n in workload.name for n in ("cv", "svm", "quant"))
+    own, *peers = workload.solvers
+    peers = [
+        dataclasses.replace(p, once=slow, warm_up=not slow or p.name == "skglm") for p in peers
+    ]
+    return dataclasses.replace(workload, solvers=[own, *peers])
+
+
+WORKLOADS = [sparing_time(w) for w in workloads(DENSE, FEW_DENSE) + workloads(SPARSE, FEW_SPARSE)]

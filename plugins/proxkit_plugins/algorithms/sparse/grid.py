@@ -30,6 +30,8 @@ _FIRST_SET = 250
 _NEARLY = 0.85
 # Beyond this many entries, a working set for each lam is cheaper than one for all.
 _LARGEST_SET = 1500
+# The same with a ridge, which changes the factorisation at every lam.
+_LARGEST_RIDGED_SET = 500
 # Up to this many columns, all of them are the working set.
 _FEW_COLUMNS = 300
 # The points that advance together have at most this many predictions and entries in all.
@@ -59,7 +61,7 @@ def _in_one_set(surveyor: Surveyor, tol: float) -> Iterator[Survey]:
     """Where passes over the data take the time."""
     rows, columns = surveyor.fit.operator.shape
     grid = _Grid(surveyor, tol)
-    if columns <= _FEW_COLUMNS or (columns <= _LARGEST_SET and rows >= columns):
+    if columns <= _FEW_COLUMNS or (columns <= grid.largest and rows >= columns):
         grid.adopt(np.arange(columns))
     else:
         grid.adopt(grid.steepest(_FIRST_SET))
@@ -67,7 +69,7 @@ def _in_one_set(surveyor: Surveyor, tol: float) -> Iterator[Survey]:
             return
     pending, fresh = np.arange(len(surveyor.lams)), True
     for _ in range(20):
-        if len(pending) == 0 or len(grid.entries) > _LARGEST_SET:
+        if len(pending) == 0 or len(grid.entries) > grid.largest:
             return
         # The set may double, or a support that the scouts fell short of would take many rounds.
         wanted = max(20, len(grid.entries) // (2 if fresh else 1))
@@ -119,6 +121,7 @@ class _Grid:
         self._surveyor, self._first, self._tol = surveyor, first, tol
         self._always = np.union1d(np.flatnonzero(first.x), surveyor.free)
         self.entries = self._always
+        self.largest = _LARGEST_RIDGED_SET if np.any(surveyor.kinks.ridge) else _LARGEST_SET
         self._points = np.tile(first.x[self.entries].astype(np.float64), (len(surveyor.lams), 1))
 
     def steepest(self, count: int) -> Array:
@@ -144,7 +147,7 @@ class _Grid:
             solved = self.solve(scouts, fresh=attempt == 0)
             scan = self._surveyor.scan(scouts, self.entries, *solved, wanted, _NEARLY)
             support = self.in_use(scouts)
-            if len(support) > _LARGEST_SET / 2:
+            if len(support) > self.largest / 2:
                 return False
             # Entries that nearly move at a scout may move between two of them.
             shares = self._surveyor.ratios(scan.inside, self.entries).max(axis=0)

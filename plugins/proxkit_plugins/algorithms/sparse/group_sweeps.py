@@ -38,7 +38,7 @@ class GroupSweeper(AcceleratedSweeps):
         self._groups = order, bounds, slopes.astype(np.float64), places, hessians, tops
         self._penalty, self._by_gram = penalty, gram is not None
         self._steps = 2000 * len(order)
-        rows, outputs = len(at.predictions), math.prod(at.x.shape[1:])
+        rows, outputs = 0 if self._by_gram else len(at.predictions), math.prod(at.x.shape[1:])
         self._scratch = np.zeros((4, sizes.max())), np.zeros(rows)
         if gram is None:
             columns, self._weights = block.columns, by_output(at.curvature)
