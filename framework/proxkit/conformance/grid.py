@@ -25,7 +25,7 @@ def surveys_truly(algorithm: Any, name: str, problem: Problem) -> None:
         for row in np.flatnonzero(survey.certificates <= _TOL):
             lam, best = _LAMS[survey.points[row]], solutions[survey.points[row]]
             x, case = np.zeros_like(best.x), {"problem": name, "lam": lam}
-            x[survey.entries] = survey.x[row]
+            x.flat[survey.entries] = survey.x[row]
             if not np.allclose(x, best.x, 0, 1e-3):
                 cause = "A certificate is not of its own point. Take surveys from a `Surveyor`."
                 raise Violation(f"it certifies {show(x)}, not {show(best.x)}", cause, case=case)
