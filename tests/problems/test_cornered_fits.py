@@ -44,6 +44,15 @@ def test_quantile_regression_takes_few_steps_and_has_exact_zeros(shape, lam, lay
     np.testing.assert_array_equal(result.x[:-1] != 0, abs(w) > 1e-7)
 
 
+@pytest.mark.parametrize("lam", [0.04, 0.15, 5.0])
+def test_a_few_of_many_columns_are_enough(lam):
+    X, y, _ = sample(30, 600)
+    minimum, _ = pinball_minimum(X, y, lam, np.ones(30))
+    result = pk.solve(pk.problem("quantile_regression", X, y, lam, 0.3, intercept=True))
+    assert_optimal(result, minimum)
+    assert "rho" not in result.details  # ADMM was not needed
+
+
 def test_uneven_and_repeated_columns_leave_the_minimum_as_it_is():
     X, y, _ = sample(80, 6)
     minimum, _ = pinball_minimum(X, y, 0.0, np.ones(80))

@@ -18,6 +18,8 @@ _TRUSTED = 5e-3
 _NEGLIGIBLE = 1e-17
 # From this many columns on, a look ahead or a second pass costs little beside an SVD.
 _LARGE = 48
+# Below this many, even one more call of the function is a large share of the time.
+_SMALL = 16
 
 Function = Callable[[Array], Array]
 
@@ -35,7 +37,7 @@ def shrunk(matrix: Array, function: Function) -> Array | None:
     energy = float(np.vdot(entries, entries))
     if not 1e-200 < energy < 1e200:
         return None
-    if rows < 2 * columns and _is_steep(tall, energy, function):
+    if columns >= _SMALL and rows < 2 * columns and _is_steep(tall, energy, function):
         return None
     values, vectors_of, doubtful = _decomposed(tall, function, 0.0)
     images, top, vectors = function(values), values.item(-1), None

@@ -1,6 +1,5 @@
 """A primal–dual interior-point method for a piecewise linear loss on a stored matrix."""
 
-import math
 from collections.abc import Iterator
 
 import attrs
@@ -15,17 +14,20 @@ from proxkit_plugins.algorithms.splitting.cornered import CorneredFit, then_admm
 # Up to this many columns, a factorisation costs little beside the rest of a step.
 _FEW_COLUMNS = 300
 _LARGEST_FACTOR = 4000
-_MOST_STEPS = 200
-_SIDES = np.array([[1.0], [-1.0]])
+# Of many columns, this many are chosen at first. Those that nearly break their bound come too.
+_FIRST_COLUMNS = 100
+_NEARLY = 0.7
+# With this share of the gap left, the duals show which columns are missing.
+_SETTLED = 3e-3
 
 
 @attrs.frozen
 class InteriorPoint:
     """Mehrotra's predictor–corrector method for Σ max(lowᵢ·rᵢ, highᵢ·rᵢ) + Σ ridgeⱼ/2 · xⱼ².
 
-    The residuals r are those of the loss, and the entries of x that have an ℓ1 penalty. Each is
-    the difference of two positive parts, and its dual keeps a slack from both ends of [low, high].
-    An iteration factors one weighted Gram matrix. If round-off ends its progress, `admm` goes on.
+    An iteration factors one weighted Gram matrix. An ℓ1 penalty on many columns holds most at zero,
+    so it works on a few, and starts again if more are needed. If round-off ends its progress,
+    `admm` goes on.
     """
 
     top_score = 85
@@ -45,61 +47,36 @@ class InteriorPoint:
         fit = CorneredFit.of(problem)
         assert fit is not None
         cold = Scales.shared(problem, start).cold  # a start near the boundary would be a slow one
-        return then_admm(_steps(fit, cold, start), problem, start)
+        return then_admm(_states(fit, cold, start), problem, start)
 
 
-def _steps(fit: CorneredFit, cold: Array, start: Start) -> Iterator[State]:
+def _states(fit: CorneredFit, x: Array, start: Start) -> Iterator[State]:
     # Imported late: `auto` loads every algorithm, whatever the problem.
-    from proxkit_plugins.algorithms.splitting.weighted_systems import WeightedSystems
+    from proxkit_plugins.algorithms.splitting.central_path import central_path
 
-    (A, shift), x = fit.in_doubles(), cold.astype(np.float64)
-    systems = WeightedSystems.of(A)
-    A, rows, (*of_x, ridge) = systems.operator, len(shift), fit.penalty.flat(x.shape)
-    below, above = map(np.concatenate, zip(fit.loss.flat(shift.shape), of_x, strict=False))
-    (used,) = (below + above > 1e-100 * (below + above).max()).nonzero()
-    if len(used) == 0:
-        return
+    (A, shift), cold = fit.in_doubles(), x.astype(np.float64)
+    loss, penalty = fit.loss.flat(shift.shape), np.array(fit.penalty.flat(cold.shape))
+    chosen = (penalty[:2].min(axis=0) == 0) | (cold != 0) | (len(cold) <= 4 * _FIRST_COLUMNS)
 
-    def residuals(x: Array, shift: Array | float = 0.0) -> Array:
-        return np.concatenate([A.apply(x) + shift, x])[used]
+    def urges(pull: Array) -> Array:
+        """How hard the loss pulls at each entry that is not chosen, over what holds it at zero."""
+        slopes = np.where(pull > 0, penalty[1], penalty[0])
+        return np.divide(abs(pull), slopes, where=~chosen, out=np.zeros(len(pull)))
 
-    def divided(values: Array) -> tuple[Array, Array]:
-        every = np.zeros(len(below))
-        every[used] = values
-        return every[:rows], every[rows:]
-
-    def newton(pull: Array, targets: Array | float) -> tuple[Array, Array, Array, float]:
-        """The changes that make parts · slacks equal `targets`, and the longest step along them."""
-        on_rows, on_x = divided(u + pull)
-        dx = solve(-(A.adjoint(on_rows) + on_x + ridge * x))
-        lost = _SIDES * (weights * residuals(dx) + pull)  # by the slacks
-        gained = targets - parts + ratios * lost
-        fastest = max((lost / slacks).max(), -(gained / parts).min())
-        return dx, gained, lost, 1 / max(fastest, 1e-3)
-
-    r, u, half = residuals(x, shift), (above - below)[used] / 2, (above + below)[used] / 2
-    slacks = np.stack([half, half])
-    parts = np.maximum(_SIDES * r, 0) + (abs(r) @ half / len(r) or 1.0) / half
-    first = gap = np.vdot(parts, slacks)
-    for _ in range(_MOST_STEPS):
-        ratios = parts / slacks
-        weights = 1 / (ratios[0] + ratios[1])
-        on_rows, on_x = divided(weights)
-        solve = systems.solver(on_rows, on_x + ridge)
-        _, gained, lost, reach = newton(weights * r, 0.0)
-        step = min(reach, 1.0)
-        share = (np.vdot(parts + step * gained, slacks - step * lost) / gap) ** 3
-        targets = (share * gap / parts.size + gained * lost) / slacks
-        dx, gained, lost, reach = newton(weights * (r - targets[0] + targets[1]), targets)
-        step = min(reach * (1 - min(max(gap / first, 1e-4), 0.01)), 1.0)
-        x, u = x + step * dx, u + step * lost[0]
-        parts, slacks = parts + step * gained, slacks - step * lost
-        r, gap = residuals(x, shift), np.vdot(parts, slacks)
-        if not (1e-20 * first < gap < math.inf and step > 1e-8):
+    pull = 0 * cold if chosen.all() else -A.adjoint(fit.loss.subgradient(A.apply(cold) + shift))
+    while True:
+        most, urge = max(_FIRST_COLUMNS, 2 * int(chosen.sum())), urges(pull)
+        strongest = np.argsort(-urge)[:most]
+        chosen[strongest[urge[strongest] >= min(_NEARLY, urge.max())]] = True
+        chosen |= chosen.mean() > 0.7
+        (columns,) = chosen.nonzero()
+        part = A if chosen.all() else A.take_columns(columns)
+        for entries, u, gap in central_path(part, shift, loss, penalty[:, columns], cold[columns]):
+            x, pull = np.zeros(len(cold)), -A.adjoint(u)
+            x[columns] = entries
+            lacks = part is not A and gap <= _SETTLED and urges(pull).max() > 1
+            yield fit.state(x, (u, pull), gap <= start.tol / 2 and not lacks, start)
+            if lacks:
+                break
+        else:
             return
-        # An entry rests at its kink if its slacks have kept more of their size than its parts.
-        resting = divided((parts * half).max(axis=0) * half < first / len(r) * slacks.min(axis=0))
-        is_near = gap <= start.tol * first / 2
-        on_rows, on_x = divided(u)
-        shown = np.where(resting[1], 0.0, x) if gap <= 1e-3 * first else x
-        yield fit.state(shown, (on_rows, on_x + ridge * x), is_near, start)
