@@ -53,27 +53,33 @@ def design_of(loss: Loss, rows: Rows, intercept: bool) -> Design:
 
     A sum of squares has its targets centred too, and with dense columns then needs no intercept.
     """
-    X, term = rows.X, loss.term(rows, False)
-    means, is_dense = np.zeros(X.shape[1], X.dtype), isinstance(X, np.ndarray)
+    term, columns = loss.term(rows, False), rows.X.shape[1]
+    is_centred = intercept and isinstance(rows.X, np.ndarray)
+    means = _column_means(rows) if is_centred else np.zeros(columns, rows.X.dtype)
     if not intercept:
-        return Design(term, _shape(term, len(means)), means)
-    means = _column_means(rows) if is_dense else means
+        return Design(term, _shape(term, columns), means)
+
+    def centred() -> Rows:
+        return rows._replace(X=rows.X - means) if is_centred else rows
+
     if squares_factor(term, rows):
-        level = rows.shares @ rows.y
-        term = loss.term(
-            Rows(X - means if is_dense else X, rows.y - level, rows.weights), not is_dense
-        )
-        return Design(term, _shape(term, len(means) + (not is_dense)), means, level, not is_dense)
-    if not (
-        isinstance(term, Composed) and is_dense and getattr(term.operator, "matrix", None) is X
-    ):
-        term = loss.term(rows._replace(X=X - means if is_dense else X), True)
-    else:  # the copy that centring makes may as well hold the column of ones
-        stored = np.empty_like(X, shape=(len(X), len(means) + 1))
-        np.subtract(X, means, out=stored[:, :-1])
-        stored[:, -1] = 1
-        term = Composed(term.inner, DenseMatrix(stored), term.offset)
-    return Design(term, _shape(term, len(means) + 1), means, free=True, start=loss.level(rows))
+        level, free = rows.shares @ rows.y, not is_centred
+        term = loss.term(centred()._replace(y=rows.y - level), free)
+        return Design(term, _shape(term, columns + free), means, level, free)
+    is_on_x = isinstance(term, Composed) and getattr(term.operator, "matrix", None) is rows.X
+    if is_centred and is_on_x:
+        term = Composed(term.inner, DenseMatrix(_centred_with_ones(rows.X, means)), term.offset)
+    else:
+        term = loss.term(centred(), True)
+    return Design(term, _shape(term, columns + 1), means, free=True, start=loss.level(rows))
+
+
+def _centred_with_ones(X: Array, means: Array) -> Array:
+    """The copy that centring makes may as well hold the intercept's column."""
+    stored = np.empty_like(X, shape=(len(X), len(means) + 1))
+    np.subtract(X, means, out=stored[:, :-1])
+    stored[:, -1] = 1
+    return stored
 
 
 def squares_factor(term: Any, rows: Rows) -> float | None:

@@ -51,7 +51,9 @@ class DataLoss:
         return self.build(_with_ones(rows.X), rows.y, **weighted)
 
     def level(self, rows: Rows) -> Array | float:
-        """The intercept to start from: the best one alone, where that has a formula."""
+        """The intercept to start from: about the best one alone, where that has a formula."""
+        if self.name == "huber":
+            return np.median(rows.y, axis=0)
         if self.name == "poisson":
             return float(np.log(rows.shares @ rows.y or 1.0))
         if self.name not in ("logistic", "multinomial"):

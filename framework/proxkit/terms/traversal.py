@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -72,7 +72,8 @@ def bundled_fields(kind: Any) -> tuple[str, ...] | None:
 
 def holds_only_fields(value: Any) -> bool:
     """Whether an object has no members but its declared ones and its caches."""
-    fields, caches = _layout(type(value))
+    kind: Any = type(value)
+    fields, caches = _layout(kind)
     return not getattr(value, "__dict__", {}).keys() - fields.keys() - caches
 
 
@@ -179,7 +180,7 @@ def _members(value: Any) -> list[tuple[Any, Any, Any]]:
     return members
 
 
-def copied(original: Any, names: list[Any], parts: list[Any]) -> Any:
+def copied(original: Any, names: Sequence[Any], parts: list[Any]) -> Any:
     """An object like `original` that has these members, made without validation."""
     kind = type(original)
     if isinstance(original, tuple | list):

@@ -2,7 +2,7 @@
 
 A pass over the data is bound by memory, so many residuals cost little more than one. A few
 scouts find the working set, the whole grid is solved inside it and surveyed in one product, and
-the few points that fail are repaired.
+the few points that fail are repaired. A ridge has no working set, and a small problem needs none.
 """
 
 import math
