@@ -18,7 +18,7 @@ _SIDES = np.array([[1.0], [-1.0]])
 
 
 def central_path(
-    A: Any, shift: Array, loss: Sequence[Array], penalty: Sequence[Array], x: Array
+    A: Any, shift: Array, loss: Sequence[Array], penalty: Array, x: Array
 ) -> Iterator[tuple[Array, Array, float]]:
     """x, the loss's dual and the share of the gap that is left, for as long as steps help.
 
