@@ -7,6 +7,7 @@ import attrs
 from proxkit.arrays import Array, is_sparse, namespace, zeros
 from proxkit.linear.base import FirstAxis, HasColumns
 from proxkit.linear.convert import as_operator
+from proxkit.linear.dense import DenseMatrix
 from proxkit.protocols import supports
 
 
@@ -53,6 +54,8 @@ class StoredWithOnes(WithOnes):
             taken = self.inner.take_columns(slice(start, min(stop, ones)))
             return StoredWithOnes(taken) if stop > ones else taken
         own = columns[columns != ones]
+        if len(own) == 0 and len(columns):
+            return DenseMatrix(zeros((self.shape[0], len(columns)), self.template) + 1)
         taken = self.inner.take_columns(own)
         for _ in range(len(columns) - len(own)):
             taken = StoredWithOnes(taken)

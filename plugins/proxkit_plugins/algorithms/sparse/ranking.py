@@ -81,12 +81,12 @@ def _first_size(here: FitEvaluation, compiled: bool) -> int:
     operator, entries = here.term.operator, here.x.size
     rows, columns = operator.shape
     is_tall = columns <= 300 and rows >= 2 * entries and entries <= 300
-    if entries <= 30 or is_tall or (compiled and operator.stored * entries <= 3e6):
+    swept = compiled and here.x.ndim == 1
+    if entries <= 30 or is_tall or (swept and operator.stored * entries <= 3e6):
         return int(entries)
     dense = math.sqrt(min(operator.stored / rows, columns) * (6 if compiled else 1))
     sparse = 0.0
     if operator.stored < rows * columns / 10:
         # Compiled sweeps pass quickly over the sparse columns that stay at zero.
-        swept = compiled and here.x.ndim == 1
         sparse = max(math.sqrt(operator.stored) / 3, min(rows / 4, 600) if swept else 0)
     return max(30, round(min(max(dense, sparse), rows)))
