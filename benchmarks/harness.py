@@ -6,12 +6,17 @@ python -m benchmarks.harness lasso.gene*     some workloads (a module, or a glob
 
 import argparse
 import contextlib
+import dataclasses
 import fnmatch
+import functools
+import itertools
 import json
 import os
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,6 +26,8 @@ from benchmarks.workload import ROOT, Solver, Workload, load_workloads
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 # A peer this many times slower than the best one so far is timed once: it cannot set the ratio.
 OUT_OF_THE_RACE = 3
+# The seconds for which the last solver's idle BLAS threads may keep a core busy.
+SPINNING = 0.03
 
 
 class Workers(contextlib.ExitStack):
@@ -57,49 +64,72 @@ class Workers(contextlib.ExitStack):
         return process
 
 
+@dataclasses.dataclass
+class Entrant:
+    """A solver, the configuration chosen for it, and its runs in that configuration."""
+
+    solver: Solver
+    attempt: Callable[..., tuple[float, bool]]  # a configuration's seconds, and if it was accurate
+    configuration: tuple = ()
+    runs: list[tuple[float, bool]] = dataclasses.field(default_factory=list)
+    is_finalist: bool = False
+
+    def timing(self) -> report.Timing:
+        times, verdicts = zip(*self.runs, strict=True)
+        own, seconds = self.solver.environment == "product", statistics.median(times)
+        setting = self.configuration[0]
+        return report.Timing(self.solver.name, own, all(verdicts), seconds, setting, len(times))
+
+
 def race(workers: Workers, name: str, workload: Workload, runs: int) -> list[report.Timing]:
     """Each solver's time at its loosest accurate setting, best layout and best thread count."""
     peer = next(solver for solver in workload.solvers if solver.name == workload.reference[0])
     _, best, start = workers.run(name, peer, workload.reference[1])
     allowed = workload.accuracy * np.max(start - best)
-    timings = []
+
+    def attempt(solver, *configuration):
+        seconds, values, _ = workers.run(name, solver, *configuration)
+        return seconds, bool(np.all(values - best <= allowed))
+
+    entrants = []
     for solver in workload.solvers:
-
-        def attempt(*configuration, solver=solver):
-            seconds, values, _ = workers.run(name, solver, *configuration)
-            return seconds, bool(np.all(values - best <= allowed))
-
-        peers = [t.seconds for t in timings if t.accurate and not t.ours]
+        timings = [entrant.timing() for entrant in entrants]
+        peers = [timing.seconds for timing in timings if timing.accurate and not timing.ours]
         hopeless = OUT_OF_THE_RACE * min(peers, default=np.inf)
-        timings.append(time_solver(solver, attempt, workload.patience, hopeless, runs))
-        print(f"  {timings[-1]}", file=sys.stderr)
-    return timings
+        entrants.append(Entrant(solver, functools.partial(attempt, solver)))
+        qualify(entrants[-1], workload.patience, hopeless)
+    finalists = [entrant for entrant in entrants if entrant.is_finalist]
+    for entrant in finalists:
+        entrant.runs.clear()
+    # They take turns, so that a drift in the machine's speed touches them alike.
+    for entrant in finalists * runs:
+        time.sleep(SPINNING)
+        entrant.runs.append(entrant.attempt(*entrant.configuration))
+    return [entrant.timing() for entrant in entrants]
 
 
-def time_solver(solver: Solver, attempt, patience: float, hopeless: float, runs: int):
-    own = solver.environment == "product"
+def qualify(entrant: Entrant, patience: float, hopeless: float) -> None:
+    """Find an entrant's configuration, and whether it is worth timing again."""
+    solver, attempt = entrant.solver, entrant.attempt
+    hopeless = np.inf if solver.environment == "product" else hopeless
     if solver.warm_up:
         attempt(solver.settings[0])
     for setting in solver.settings:
         seconds, accurate = attempt(setting)
         if accurate or seconds > patience:
             break
-    if solver.once or not accurate:
-        return report.Timing(solver.name, own, accurate, seconds, setting, 1)
-    layouts = range(len(solver.layouts))
-    if seconds > OUT_OF_THE_RACE * hopeless and not own:
-        return report.Timing(solver.name, own, True, seconds, setting, 1)
+    entrant.configuration, entrant.runs = (setting,), [(seconds, accurate)]
+    if solver.once or not accurate or seconds > OUT_OF_THE_RACE * hopeless:
+        return
     trials = {(0, CORES): seconds}
-    for choice in ((layout, threads) for layout in layouts for threads in {CORES, 1}):
+    for choice in itertools.product(range(len(solver.layouts)), {CORES, 1}):
         if choice not in trials or seconds < 1:
             # A quick call is tried thrice, since a new layout may need its own warm-up.
             outcomes = [attempt(setting, *choice) for _ in range(3 if seconds < 0.3 else 1)]
-            trials[choice] = min(time if good else np.inf for time, good in outcomes)
+            trials[choice] = min(taken if good else np.inf for taken, good in outcomes)
     choice = min(trials, key=trials.get)
-    if trials[choice] > hopeless and not own:
-        return report.Timing(solver.name, own, True, trials[choice], setting, 1)
-    times, verdicts = zip(*(attempt(setting, *choice) for _ in range(runs)), strict=True)
-    return report.Timing(solver.name, own, all(verdicts), statistics.median(times), setting, runs)
+    entrant.configuration, entrant.runs = (setting, *choice), [(trials[choice], True)]
+    entrant.is_finalist = trials[choice] <= hopeless
 
 
 def main():
@@ -124,6 +154,7 @@ def main():
             print(error, file=sys.stderr)
             failed.append(name)
             continue
+        print(*(f"  {timing}" for timing in timings), sep="\n", file=sys.stderr)
         print(report.row(workload, timings), flush=True)
         if arguments.write or not patterns:
             report.record(name, timings)
