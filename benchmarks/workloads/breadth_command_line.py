@@ -149,9 +149,9 @@ WORKLOADS = [
     ),
     *fits(
         "path",
-        "`path lasso` of 50, `.npz`, 500 × 1000",
+        "`path lasso` of 50, `.npz`, 1000 × 300",
         files("npz", 50),
-        ((50, 100), (500, 1000), (1000, 5000)),
+        ((100, 50), (1000, 300), (5000, 600)),
         "lasso",
         LASSO_PATH,
         squares,

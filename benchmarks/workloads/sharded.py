@@ -58,7 +58,7 @@ PEERS = [
         "admm",
         [
             {"rho": 9e3, "over_relax": 1.95, "abstol": 0, "reltol": 0, "max_iter": count}
-            for count in (13, 15)
+            for count in (14, 16)  # 13 are too few
         ],
     ),
     # Its line search ignores the penalty, so it stalls here whatever the tolerance, 5e-6 short.

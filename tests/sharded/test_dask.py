@@ -35,7 +35,9 @@ MEMORY_LIMIT = 400e6
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": MEMORY_LIMIT}
     cluster = LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **options)
-    with cluster, Client(cluster, set_as_default=False) as connected:
+    # Or a nanny is closed for good if its worker is down again 15 s after an earlier kill.
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patient, cluster, Client(cluster, set_as_default=False) as connected:
         yield connected
 
 

@@ -137,10 +137,9 @@ class Dataset(Mapping[str, Any]):
         rows: tuple[int, ...] = (),
     ) -> tuple[Array, tuple[str, ...]]:
         """A matrix with a flattened sample in each row, and its columns' names."""
-        if self.is_table:
-            kept = self.chosen(names, drop)
-            return self.array(kept), tuple(kept)
         kept = self.chosen(names, drop)
+        if self.is_table:
+            return self.array(kept), tuple(kept)
         if names is None and "X" in self and self.find("X") in kept:
             kept = [self.find("X")]
         X = self[self._only("the features", kept, rows)]
