@@ -101,7 +101,7 @@ def proxkit(data, tol):
     return getattr(model, "lam_", data.lam), model.coef_, model.intercept_
 
 
-def peer(name, build, layout=by_rows, settings=tolerances(3, 10)):  # noqa: B008
+def peer(name, build, layout=by_rows, settings=tolerances(2, 10)):  # noqa: B008
     """`build(data, tol)` is an estimator, or the lam that was chosen and an estimator."""
 
     def run(data, tol):
@@ -219,7 +219,7 @@ def rows(name, title, loss, penalty, peers, shapes, grid=0, tight=1e-10, **field
         f"{title}, {kind} {size}{details}",
         functools.partial(study, loss, penalty, sparse, grid),
         shapes,
-        solvers=[ours(proxkit, tolerances(4, 12)), *peers],
+        solvers=[ours(proxkit, tolerances(2, 12)), *peers],
         objective=objective,
         start=at_intercept,
         reference=(peers[0].name, tight),

@@ -176,7 +176,7 @@ def test_a_bad_libsvm_item_is_named_with_its_place(read, item):
         read("a.svm", f"1 1:1\n\n-1 2:1\n1 2:1 {item} 7:1\n1 1:1\n")
 
 
-def test_libsvm_in_many_batches_with_queries_and_empty_rows(read, tmp_path):
+def test_libsvm_with_queries_comments_and_empty_rows(read, tmp_path):
     text = "2 qid:3\t1:0.5  4:-2e3 # a: note\n-1\n0.5 2:1\n" * 20_000
     X, y, _ = read("a.svm", text).split()
     expected, labels = load_svmlight_file(tmp_path / "a.svm")
