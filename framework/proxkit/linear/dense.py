@@ -40,6 +40,8 @@ class DenseMatrix(FirstAxis):
             used = np.flatnonzero(x != 0 if x.ndim == 1 else x.any(axis=1))
             if len(used) <= _SPARSE_SHARE * len(x):
                 return self.matrix[:, used] @ x[used]
+            if x.ndim == 2 and x.shape[1] <= 32 and self.matrix.size > 500_000:
+                return np.ascontiguousarray((x.T @ self.matrix.T).T)  # short by long, as below
         return self.matrix @ x
 
     def _transpose_times(self, u: Array) -> Array:

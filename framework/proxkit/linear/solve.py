@@ -83,6 +83,8 @@ def cholesky_solver(matrix: Array) -> Solver:
 def pseudo_inverse(matrix: Array) -> Array:
     """A generalised inverse of a semidefinite NumPy matrix that is blind to its rows' scales."""
     diagonal = np.diagonal(matrix)
+    if len(diagonal) == 1:  # an intercept
+        return 1 / np.where(matrix > 0, matrix, np.inf)
     scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
     values, vectors = np.linalg.eigh(scales[:, None] * matrix * scales)
     kept = values > 4 * epsilon(matrix) * np.sqrt(len(values)) * max(values[-1], 0)

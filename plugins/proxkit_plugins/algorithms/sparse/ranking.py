@@ -7,6 +7,7 @@ import numpy as np
 
 from proxkit.arrays import Array
 from proxkit.protocols import HasScalarProx, supports
+from proxkit.terms.compose import is_sharded
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.separable import group_labels, is_entrywise, unpenalised_entries
@@ -80,7 +81,10 @@ def _first_size(here: FitEvaluation, compiled: bool) -> int:
     """As many entries as can be solved for in about the time of a pass over the data."""
     operator, entries = here.term.operator, here.x.size
     rows, columns = operator.shape
-    is_tall = columns <= 300 and rows >= 2 * entries and entries <= 300
+    # A whole Gram matrix pays sooner if it is formed only once, or if passes read whole rows.
+    is_tall = rows >= 2 * entries and entries <= (
+        300 if here.term.quadratic or is_sharded(here.term) else 128
+    )
     swept = compiled and here.x.ndim == 1
     if entries <= 30 or is_tall or (swept and operator.stored * entries <= 3e6):
         return int(entries)
