@@ -19,6 +19,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+import psutil
 
 from benchmarks import report
 from benchmarks.workload import ROOT, Solver, Workload, load_workloads
@@ -26,20 +27,31 @@ from benchmarks.workload import ROOT, Solver, Workload, load_workloads
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 # A peer this many times slower than the best one so far is timed once: it cannot set the ratio.
 OUT_OF_THE_RACE = 3
-# The seconds for which the last solver's idle BLAS threads may keep a core busy.
-SPINNING = 0.03
+# The seconds for which a process's idle BLAS threads may go on spinning.
+SPINNING = 0.2
 
 
 class Workers(contextlib.ExitStack):
-    """One long-lived process for each environment."""
+    """One long-lived process for each environment, of which only one may use the cores."""
 
-    def __init__(self):
+    def __init__(self, suspends=False):
         super().__init__()
-        self.processes = {}
+        self.processes, self.last, self.suspends = {}, None, suspends
+
+    def _hand_over(self, process):
+        """Suspending saves the wait, but a cluster would not survive it."""
+        if self.last not in (None, process):
+            if self.suspends:
+                psutil.Process(self.last.pid).suspend()
+                psutil.Process(process.pid).resume()
+            else:
+                time.sleep(SPINNING)
+        self.last = process
 
     def run(self, name: str, solver: Solver, setting, layout=0, threads=CORES):
         environment = "product" if solver.environment == "rival" else solver.environment
         process = self.processes.get(environment) or self._start(environment)
+        self._hand_over(process)
         request = {
             "name": name,
             "solver": solver.name,
@@ -61,6 +73,7 @@ class Workers(contextlib.ExitStack):
             [python, "-m", "benchmarks.worker", environment], cwd=ROOT, text=True, **pipes
         )
         self.processes[environment] = self.enter_context(process)
+        self.callback(lambda: process.poll() is None and psutil.Process(process.pid).resume())
         return process
 
 
@@ -85,7 +98,8 @@ def race(workers: Workers, name: str, workload: Workload, runs: int) -> list[rep
     """Each solver's time at its loosest accurate setting, best layout and best thread count."""
     peer = next(solver for solver in workload.solvers if solver.name == workload.reference[0])
     _, best, start = workers.run(name, peer, workload.reference[1])
-    allowed = workload.accuracy * np.max(start - best)
+    # Where the start is itself optimal, only round-off is allowed.
+    allowed = max(workload.accuracy * np.max(start - best), 1e-14 * abs(best[0]))
 
     def attempt(solver, *configuration):
         seconds, values, _ = workers.run(name, solver, *configuration)
@@ -103,7 +117,6 @@ def race(workers: Workers, name: str, workload: Workload, runs: int) -> list[rep
         entrant.runs.clear()
     # They take turns, so that a drift in the machine's speed touches them alike.
     for entrant in finalists * runs:
-        time.sleep(SPINNING)
         entrant.runs.append(entrant.attempt(*entrant.configuration))
     return [entrant.timing() for entrant in entrants]
 
@@ -167,7 +180,7 @@ def main():
 
 
 # The many small workloads of a group share processes; any other starts in fresh ones.
-SHARED = Workers()
+SHARED = Workers(suspends=True)
 
 if __name__ == "__main__":
     with SHARED:

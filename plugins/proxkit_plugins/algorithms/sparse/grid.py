@@ -30,8 +30,8 @@ _FIRST_SET = 250
 _NEARLY = 0.85
 # Beyond this many entries, a working set for each lam is cheaper than one for all.
 _LARGEST_SET = 1500
-# The same with a ridge, which changes the factorisation at every lam.
-_LARGEST_RIDGED_SET = 500
+# The same where factoring is dear: a ridge changes it at every lam, and sparse sweeps are cheap.
+_LARGEST_DEAR_SET = 500
 # Up to this many columns, all of them are the working set.
 _FEW_COLUMNS = 300
 # The points that advance together have at most this many predictions and entries in all.
@@ -121,7 +121,9 @@ class _Grid:
         self._surveyor, self._first, self._tol = surveyor, first, tol
         self._always = np.union1d(np.flatnonzero(first.x), surveyor.free)
         self.entries = self._always
-        self.largest = _LARGEST_RIDGED_SET if np.any(surveyor.kinks.ridge) else _LARGEST_SET
+        is_sparse = 10 * first.term.operator.stored < math.prod(first.term.operator.shape)
+        is_dear = is_sparse or np.any(surveyor.kinks.ridge)
+        self.largest = _LARGEST_DEAR_SET if is_dear else _LARGEST_SET
         self._points = np.tile(first.x[self.entries].astype(np.float64), (len(surveyor.lams), 1))
 
     def steepest(self, count: int) -> Array:
