@@ -36,22 +36,21 @@ class Workers(contextlib.ExitStack):
 
     def __init__(self, suspends=False):
         super().__init__()
-        self.processes, self.last, self.suspends = {}, None, suspends
+        self.processes, self.last, self.suspends = {}, (None, None, False), suspends
 
-    def _hand_over(self, process):
-        """Suspending saves the wait, but a cluster would not survive it."""
-        if self.last not in (None, process):
-            if self.suspends:
-                psutil.Process(self.last.pid).suspend()
-                psutil.Process(process.pid).resume()
-            else:
-                time.sleep(SPINNING)
-        self.last = process
+    def _hand_over(self, process, solver: Solver, threads: int):
+        """Keep the last solver's idle threads off the cores, which only waiting always does."""
+        (before, previous, spinning), self.last = self.last, (process, solver.name, threads > 1)
+        if self.suspends and before not in (None, process):  # a cluster would not survive this
+            psutil.Process(before.pid).suspend()
+            psutil.Process(process.pid).resume()
+        elif spinning and previous != solver.name:
+            time.sleep(SPINNING)
 
     def run(self, name: str, solver: Solver, setting, layout=0, threads=CORES):
         environment = "product" if solver.environment == "rival" else solver.environment
         process = self.processes.get(environment) or self._start(environment)
-        self._hand_over(process)
+        self._hand_over(process, solver, threads)
         request = {
             "name": name,
             "solver": solver.name,

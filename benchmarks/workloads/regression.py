@@ -92,7 +92,7 @@ def copt_multinomial(data, setting):
     import copt
     import copt.penalty
 
-    (accelerated, count), classes = setting, data.y.max() + 1
+    (accelerated, count), classes = setting, int(data.y.max()) + 1
 
     def value_and_gradient(b):
         value, slopes = multinomial_loss(data, b.reshape(-1, classes))
