@@ -33,6 +33,11 @@ def is_sparse(x: object) -> bool:
     return sparse is not None and bool(sparse.issparse(x))
 
 
+def densified(x: Any) -> Array:
+    """A SciPy sparse matrix as a NumPy array. Anything else is left as it is."""
+    return x.toarray() if is_sparse(x) else x
+
+
 def is_host(x: Array) -> bool:
     """Whether `x` is a NumPy array or a plain number."""
     return isinstance(x, _HOST_TYPES)

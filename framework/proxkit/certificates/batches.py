@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Shape, is_sparse
+from proxkit.arrays import Array, Shape, densified
 from proxkit.linear.dense import DenseMatrix
 from proxkit.protocols import HasCoupling, supports
 from proxkit.terms.compose import Composed
@@ -59,8 +59,7 @@ def on_vectors(fit: Composed, shape: Shape) -> Composed | None:
     outputs = math.prod(shape[1:])
     if len(shape) > 2 or math.prod(fit.operator.shape) * outputs**2 > _MOST_FLATTENED_ENTRIES:
         return None
-    matrix, rows = fit.operator.array(), fit.operator.shape[0]
-    matrix = matrix.toarray() if is_sparse(matrix) else matrix
+    matrix, rows = densified(fit.operator.array()), fit.operator.shape[0]
     offset = None if fit.offset is None else np.broadcast_to(fit.offset, (rows, outputs)).ravel()
     repeated = DenseMatrix(np.kron(matrix, np.eye(outputs, dtype=matrix.dtype)))
     return Composed(_Flattened(fit.inner, (rows, outputs)), repeated, offset)

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, is_sparse
+from proxkit.arrays import Array, densified, is_sparse
 from proxkit.cli.model import Model, classes_of, scaling_of
 from proxkit.data import Dataset, load
 from proxkit.data.dataset import folded
@@ -175,7 +175,7 @@ def _whole(key: str, dataset: Dataset, roles: Roles) -> Binding:
         is_symmetric = not is_sparse(array) and np.array_equal(array, array.T)
         return Binding({key: array}, names if is_symmetric else (), names)
     Source(Path(dataset.path)).limit_vector("its covariance", len(names) ** 2)
-    samples = as_array("The data", array.toarray() if is_sparse(array) else array, ndim=(2,))
+    samples = as_array("The data", densified(array), ndim=(2,))
     spreads = scaling_of(samples, None, centre=True).spreads if roles.standardize else 1.0
     covariance = np.atleast_2d(np.cov(samples / spreads, rowvar=False, bias=True))
     return Binding(

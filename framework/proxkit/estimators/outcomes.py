@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from proxkit.arrays import Array, is_sparse
+from proxkit.arrays import Array, densified
 from proxkit.errors import InputError
 from proxkit.estimators.design import Design
 from proxkit.estimators.inputs import new_data, row_weights, training_data
@@ -72,7 +72,7 @@ class Regression(RegressorMixin, LinearModel):  # type: ignore[misc]
 
     def _rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
         X, y = training_data(self, X, y, multi_output=True, y_numeric=True)
-        y = (y.toarray() if is_sparse(y) else y).astype(X.dtype, copy=False)
+        y = densified(y).astype(X.dtype, copy=False)
         return Rows(X, y[:, 0] if y.shape[1:] == (1,) else y, row_weights(sample_weight, len(y)))
 
     def _tasks(self, rows: Rows) -> tuple[Loss, list[Rows]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from proxkit.arrays import Array, dot, epsilon, is_sparse, like, namespace, to_numpy
+from proxkit.arrays import Array, densified, dot, epsilon, like, namespace, to_numpy
 from proxkit.linear.base import HasColumns, SolvesNormal, uniform
 from proxkit.linear.threads import serial_scipy
 from proxkit.protocols import supports
@@ -46,7 +46,7 @@ def _direct_solvers(operator: Any, weights: Array) -> Callable[[float], Solver]:
         return lambda shift: cholesky_solver(_shifted(gram, shift))
     entries, roots = operator.array(), np.sqrt(to_numpy(weights))
     outer = entries @ entries.T
-    outer = roots[:, None] * (outer.toarray() if is_sparse(outer) else to_numpy(outer)) * roots
+    outer = roots[:, None] * to_numpy(densified(outer)) * roots
 
     def by_woodbury(shift: float, solve_small: Solver, b: Array) -> Array:
         scale = namespace(b).reshape(like(roots, b), (-1,) + (1,) * (b.ndim - 1))

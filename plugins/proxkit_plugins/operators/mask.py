@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Shape, flatten, is_sparse, like, namespace, to_numpy
+from proxkit.arrays import Array, Shape, densified, flatten, like, namespace, to_numpy
 from proxkit.errors import InputError
 from proxkit.linear.solve import Solver
 from proxkit.validate import as_array, checked, refuse_entries
@@ -14,7 +14,7 @@ from proxkit_plugins.operators.base import NamedOperator, as_coefficients
 
 
 def _as_mask(name: str, value: Any) -> Array:
-    mask = to_numpy(as_array(name, value.toarray() if is_sparse(value) else value))
+    mask = to_numpy(as_array(name, densified(value)))
     refuse_entries(name, mask, (mask != 0) & (mask != 1), "true or false")
     if mask.ndim == 0 or not mask.any():
         raise InputError(f"{name} must be an array with at least one true entry.")

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array
+from proxkit.arrays import Array, densified
 from proxkit.terms.compose import is_sharded
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.block import Block
@@ -76,8 +76,7 @@ class KeptHessian:
         if len(new):
             assert self._curvature is not None
             operator = block.fit.operator
-            columns = operator.take_columns(new).array()
-            columns = columns if isinstance(columns, np.ndarray) else columns.toarray()
+            columns = densified(operator.take_columns(new).array())
             products = operator.adjoint(self._curvature[:, None] * columns)
             matrix[:, new], matrix[new] = products, products.T
         return matrix

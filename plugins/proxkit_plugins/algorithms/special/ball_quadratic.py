@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, is_sparse, norm, to_numpy
+from proxkit.arrays import Array, densified, norm, to_numpy
 from proxkit.model import Problem
 from proxkit.protocols import supports
 from proxkit.state import Start
@@ -62,7 +62,7 @@ class BallQuadratic:
         key = (cls, id(quadratic), ball.euclidean_radius)
         if key not in start.workspace:
             A, b = quadratic.quadratic_form()
-            A = A.toarray() if is_sparse(A) else to_numpy(A)
+            A = to_numpy(densified(A))
             A, b = (np.asarray(part, dtype=np.float64) / 2 for part in (A, to_numpy(b)))
             radius = ball.euclidean_radius
             start.workspace[key] = cls.projected(A, b, radius) or cls.diagonalised(A, b, radius)

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, is_sparse
+from proxkit.arrays import Array, densified
 from proxkit.linear import as_operator
 from proxkit.linear.solve import Solver
 from proxkit_plugins.algorithms.splitting.systems import factored
@@ -25,7 +25,7 @@ class WeightedSystems:
     def of(cls, operator: Any) -> "WeightedSystems":
         rows, columns = operator.shape
         small = rows * columns * min(rows, columns) <= _DENSE_WORK
-        return cls(as_operator("A", _dense(operator.array())) if small else operator)
+        return cls(as_operator("A", densified(operator.array())) if small else operator)
 
     def solver(self, weights: Array, shifts: Array) -> Solver:
         rows, columns = self.operator.shape
@@ -49,7 +49,7 @@ class WeightedSystems:
         inverse[kept] = 0
         outer = roots[:, None] * self._transposed.gram(inverse) * roots
         on_rows = factored(outer + np.eye(rows), roots)
-        basis = roots[:, None] * _dense(A.take_columns(kept).array())
+        basis = roots[:, None] * densified(A.take_columns(kept).array())
         through = on_rows(basis)
         on_kept = factored(basis.T @ through + np.diag(shifts[kept]), roots)
 
@@ -65,7 +65,3 @@ class WeightedSystems:
             return x + solve(b - shifts * x - A.adjoint(roots**2 * A.apply(x)))
 
         return refined
-
-
-def _dense(entries: Any) -> Array:
-    return entries.toarray() if is_sparse(entries) else entries
