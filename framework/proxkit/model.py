@@ -9,6 +9,7 @@ import attrs
 
 from proxkit.arrays import Array, Scalar, Shape, like
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.protocols import LMO, HasKinks, Objective, Prox, describe, is_convex, supports
 from proxkit.terms.compose import Composed, is_fit
 from proxkit.terms.kinks import Kinks
@@ -75,20 +76,20 @@ class Problem:
         templates = (getattr(term, "template", None) for term in self.terms)
         return next((template for template in templates if template is not None), None)
 
-    @functools.cached_property
+    @cached
     def smooth_terms(self) -> tuple[Any, ...]:
         return tuple(term for term in self.terms if supports(term, Objective))
 
-    @functools.cached_property
+    @cached
     def nonsmooth_terms(self) -> tuple[Any, ...]:
         return tuple(term for term in self.terms if not supports(term, Objective))
 
-    @functools.cached_property
+    @cached
     def smooth(self) -> Any:
         """All the smooth terms as one."""
         return smooth_sum(self.smooth_terms)
 
-    @functools.cached_property
+    @cached
     def composite(self) -> Composite | None:
         """The problem as smooth + prox, if it can be written so.
 

@@ -1,6 +1,5 @@
 """The Moreau envelope, which smooths any convex term that has a prox."""
 
-import functools
 from typing import Any
 
 import attrs
@@ -8,6 +7,7 @@ import attrs
 from proxkit.arrays import Array, Scalar, Shape, dot
 from proxkit.calculus.conjugation import conjugate_value, knows_conjugate
 from proxkit.calculus.wrapper import Wrapper, with_methods
+from proxkit.lazy import cached
 from proxkit.protocols import is_convex, is_indicator
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.forwarding import forwarded, if_inner_has, only_if
@@ -17,17 +17,17 @@ from proxkit.validate import as_positive
 class EnvelopeEvaluation(Evaluation):
     """The value and the gradient share one prox."""
 
-    @functools.cached_property
+    @cached
     def nearest(self) -> Array:
         return self.term.inner.prox(self.x, self.term.mu)
 
-    @functools.cached_property
+    @cached
     def value(self) -> Scalar:
         inner, offset = self.term.inner, self.x - self.nearest
         there = 0.0 if is_indicator(inner) else inner.value(self.nearest)
         return there + dot(offset, offset) / (2 * self.term.mu)
 
-    @functools.cached_property
+    @cached
     def gradient(self) -> Array:
         return (self.x - self.nearest) / self.term.mu
 

@@ -1,6 +1,5 @@
 """The certificate of smooth + prox: the duality gap where there is one, else the residual."""
 
-import functools
 import math
 
 from proxkit.arrays import epsilon, norm
@@ -8,6 +7,7 @@ from proxkit.certificates.base import Assessment, Certificate, relative
 from proxkit.certificates.gap import DualityGap, has_gap
 from proxkit.certificates.reference import Reference
 from proxkit.certificates.residual import FixedPointResidual
+from proxkit.lazy import cached
 from proxkit.model import Problem
 from proxkit.state import Start, State
 from proxkit.terms.evaluation import Evaluation, reuse
@@ -56,11 +56,11 @@ class CompositeCertifier:
     def _value_at(self, at: Evaluation) -> float:
         return float(at.value) + float(self._penalty.value(at.x))
 
-    @functools.cached_property
+    @cached
     def _null_value(self) -> float:
         return self._value_at(self._reference.null)
 
-    @functools.cached_property
+    @cached
     def _fallback_value(self) -> float:
         """Where the null model is optimal or outside the domain, the next point that is neither."""
         for at in (self._reference.null, self._reference.cold, self._start.evaluation):

@@ -1,12 +1,12 @@
 """The point against which a certificate is measured, whatever the run started from."""
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from proxkit.arrays import Array, epsilon, largest, like, namespace, to_numpy
+from proxkit.lazy import cached
 from proxkit.linear.base import HasColumns
 from proxkit.linear.norms import ColumnNorms
 from proxkit.linear.solve import pseudo_inverse
@@ -48,7 +48,7 @@ class Reference:
         reference: Reference = start.workspace[key]
         return reference
 
-    @functools.cached_property
+    @cached
     def null(self) -> Evaluation:
         """The cold start with its unpenalised entries fitted, so that offsets set no scale."""
         here, free = self.cold, self.free
@@ -65,7 +65,7 @@ class Reference:
             here = there
         return here
 
-    @functools.cached_property
+    @cached
     def steepness(self) -> float:
         """The largest entry of the gradient at the cold start."""
         return largest(self.cold.gradient)
@@ -81,7 +81,7 @@ class Reference:
         left, first = (largest(to_numpy(at.gradient).ravel() / lengths) for at in (null, self.cold))
         return left <= share * first
 
-    @functools.cached_property
+    @cached
     def _column_norms(self) -> ColumnNorms:
         return ColumnNorms(self.cold.term.operator, self.cold.x)
 

@@ -1,6 +1,5 @@
 """The fixed-point residual of a proximal gradient step, which shows stationarity."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from proxkit.arrays import Array, dot, epsilon, largest, namespace, to_numpy
 from proxkit.certificates.base import relative
 from proxkit.certificates.reference import Reference
 from proxkit.certificates.small_units import hidden_gain
+from proxkit.lazy import cached
 from proxkit.protocols import is_convex
 from proxkit.terms.compose import is_stored_fit
 from proxkit.terms.evaluation import Evaluation
@@ -29,7 +29,7 @@ class FixedPointResidual:
         self._reference = reference
         self._first = first
 
-    @functools.cached_property
+    @cached
     def _anchor(self) -> Evaluation:
         """The null model; or where that gives no scale, the cold start or else the run's own."""
         null = self._reference.cold if self._reference.explains_all else self._reference.null
@@ -39,7 +39,7 @@ class FixedPointResidual:
             null if largest(self._moves(null, 1.0)) > 0 == largest(null.gradient) else self._first
         )
 
-    @functools.cached_property
+    @cached
     def _step(self) -> float:
         anchor = self._anchor
         if is_stored_fit(anchor.term):
@@ -50,7 +50,7 @@ class FixedPointResidual:
                 return float(1 / curvature)
         return anchor.trial_step()
 
-    @functools.cached_property
+    @cached
     def _scales(self) -> Array:
         # The gradient's share keeps a scale when the anchor is itself nearly stationary.
         anchor = self._anchor

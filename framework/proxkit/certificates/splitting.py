@@ -1,6 +1,5 @@
 """The certificate of any sum of terms: a duality gap if there is one, else the residuals."""
 
-import functools
 import math
 from collections.abc import Sequence
 
@@ -12,6 +11,7 @@ from proxkit.certificates.composite import gap_certificate
 from proxkit.certificates.small_units import hidden_gain
 from proxkit.certificates.splitting_gap import Pair, duality_gaps, imbalance
 from proxkit.certificates.splitting_view import Scales, Splitting
+from proxkit.lazy import cached
 from proxkit.linear import HasColumns
 from proxkit.model import Problem
 from proxkit.protocols import Prox, is_convex, is_indicator, supports
@@ -129,7 +129,7 @@ class SplittingCertifier:
         slopes = namespace(x).where(first > 0, imbalance(pairs), first)
         return hidden_gain(slopes, first, fall, value, gained, self._tol)
 
-    @functools.cached_property
+    @cached
     def _cold(self) -> tuple[list[float], bool]:
         """Each block's value at the cold start, and whether that is feasible."""
         assessed = [_assessed(block, block.forward(self._scales.cold)) for block in self._blocks]
@@ -163,7 +163,7 @@ class SplittingCertifier:
                 sizes = np.where(sizes > 0, sizes + largest(pair.image), 0)
         return max(residual, float(np.max(errors / np.where(sizes > 0, sizes, np.inf))))
 
-    @functools.cached_property
+    @cached
     def _columns(self) -> dict[int, Array]:
         """The column lengths of each block of the objective that has a stored matrix."""
         lengths = {

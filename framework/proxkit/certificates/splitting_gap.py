@@ -4,7 +4,6 @@ The duals must satisfy Σ Aᵢᵀuᵢ = 0. A term on x itself gives up its own d
 it alone needs a conjugate: every other dual is a subgradient at a known point.
 """
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +11,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, dot, epsilon, like, namespace, norm, to_numpy
+from proxkit.lazy import cached
 from proxkit.protocols import HasConjugate, HasDualNorm, HasFenchelGap, is_indicator, supports
 from proxkit.terms.blocks import Block
 from proxkit.terms.fit import beyond_round_off
@@ -48,16 +48,16 @@ class Pair:
         v = self.split + self.block.apply(shift) + (self.step or 0.0) * self.dual
         return Pair.through(self.block, self.y, self.value, v, self.step, self.noise)
 
-    @functools.cached_property
+    @cached
     def dual(self) -> Array:
         # A gradient can be costly, and the term that balances the others never needs its own.
         return self.block.term.gradient(self.split) if self.from_prox is None else self.from_prox
 
-    @functools.cached_property
+    @cached
     def image(self) -> Array:
         return self.block.adjoint(self.dual)
 
-    @functools.cached_property
+    @cached
     def gap(self) -> float:
         """h(y) + h*(dual) − ⟨dual, y⟩. It counts by its size where y is a little infeasible."""
         if self.split is self.y:

@@ -1,12 +1,12 @@
 """A problem as blocks, and the sizes that it has whatever a run starts from."""
 
-import functools
 import math
 from typing import Any
 
 import attrs
 
 from proxkit.arrays import Array, epsilon, namespace, noise_like, norm
+from proxkit.lazy import cached
 from proxkit.model import Problem
 from proxkit.protocols import Prox, is_indicator, supports
 from proxkit.starting import cold_start
@@ -69,7 +69,7 @@ class Scales:
         """That of the smooth terms at the cold start."""
         return self._at.gradient
 
-    @functools.cached_property
+    @cached
     def _direction(self) -> Array:
         noise = noise_like(tuple(self.cold.shape), self.cold)
         return noise / norm(noise)
@@ -78,12 +78,12 @@ class Scales:
         """How much a block's map stretches a typical direction."""
         return 1.0 if block.direct else norm(block.apply(self._direction)) or 1.0
 
-    @functools.cached_property
+    @cached
     def gains(self) -> tuple[float, ...]:
         """The gain of each nonsmooth block."""
         return tuple(map(self.gain, self._splitting.nonsmooth))
 
-    @functools.cached_property
+    @cached
     def curvature(self) -> float:
         """That of the smooth terms along their gradient, or zero if they show none."""
         at = self._at
@@ -95,7 +95,7 @@ class Scales:
             return 0.0
         return 1 / step
 
-    @functools.cached_property
+    @cached
     def length(self) -> float:
         """How far x may have to move: to the constraints if it breaks one, else downhill."""
         to_sets, to_minima = [0.0], [0.0]
@@ -109,7 +109,7 @@ class Scales:
             to_minima.append(norm(self._at.gradient) / self.curvature)
         return max(to_minima) or norm(self.cold) or norm(self._first) or 1.0
 
-    @functools.cached_property
+    @cached
     def force(self) -> float:
         """The steepest slope among the terms that are not constraints."""
         slopes = [norm(self._at.gradient)]

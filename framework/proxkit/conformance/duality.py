@@ -1,6 +1,5 @@
 """The laws of convexity, subgradients and conjugates, on which certificates rest."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from proxkit.conformance.report import show
 from proxkit.conformance.rivals import Answer, answers, around, margins, rival
 from proxkit.conformance.slopes import contradicting_slope
 from proxkit.conformance.symmetry import SubspaceLaws
+from proxkit.lazy import cached
 from proxkit.protocols import (
     HasConjugate,
     HasDualNorm,
@@ -48,7 +48,7 @@ class DualityLaws(SubspaceLaws):
         if supports(thing, HasFenchelGap):
             yield Law("fenchel_gap is value + conjugate - <u, x>", self._is_gap, self._gap_cases)
 
-    @functools.cached_property
+    @cached
     def _inside(self) -> list[Array]:
         subject = self._subject
         plain = points(subject)[:42] if is_convex(subject.thing) else []
@@ -118,7 +118,7 @@ class DualityLaws(SubspaceLaws):
                 return p, (x - p) / step
         return None
 
-    @functools.cached_property
+    @cached
     def _tangents(self) -> list[tuple[Array, Array]]:
         return [pair for case in self._sources() if (pair := self._tangent(**case)) is not None]
 

@@ -1,7 +1,6 @@
 """The laws of a linear minimisation oracle."""
 
 import contextlib
-import functools
 import math
 from collections.abc import Iterator
 
@@ -13,6 +12,7 @@ from proxkit.conformance.inputs import axes, generic_points, noise, patterns, po
 from proxkit.conformance.laws import Case, Law, Refusal, Violation
 from proxkit.conformance.report import show
 from proxkit.conformance.subject import Subject
+from proxkit.lazy import cached
 from proxkit.protocols import HasMembership, Prox, supports
 
 # What an oracle may add to a direction's length, to avoid dividing by zero.
@@ -59,7 +59,7 @@ class OracleLaws:
                 found.append(self._subject.array("lmo", direction=direction))
         return found
 
-    @functools.cached_property
+    @cached
     def _members(self) -> Array:
         """Points of the set, from the oracle and from the projection if there is one."""
         subject, directions = self._subject, [case["direction"] for case in self._cases()]
@@ -71,7 +71,7 @@ class OracleLaws:
             found += [subject.prox(v, 1.0) for v in points(subject)]
         return np.array(found)
 
-    @functools.cached_property
+    @cached
     def _size(self) -> float:
         return max(float(np.linalg.norm(member)) for member in self._members)
 

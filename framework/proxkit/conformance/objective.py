@@ -1,6 +1,5 @@
 """The laws of an objective."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from proxkit.conformance.laws import Case, Law, Violation
 from proxkit.conformance.report import show
 from proxkit.conformance.slopes import contradicting_slope
 from proxkit.conformance.symmetry import SubspaceLaws
+from proxkit.lazy import cached
 from proxkit.protocols import (
     HasCoupling,
     HasCurvature,
@@ -59,15 +59,15 @@ class ObjectiveLaws(SubspaceLaws):
         nudge = 1e-9 * self._allowed(abs(noise(x.shape, 1)[0]))
         return math.inf in (self._subject.value(x + nudge), self._subject.value(x - nudge))
 
-    @functools.cached_property
+    @cached
     def _plain(self) -> list[Array]:
         return self._inside(points(self._subject))
 
-    @functools.cached_property
+    @cached
     def _scattered(self) -> list[Array]:
         return self._inside(generic_points(self._subject, 240))
 
-    @functools.cached_property
+    @cached
     def _value_size(self) -> float:
         return float(np.median([abs(self._subject.value(x)) for x in self._scattered[:20]] or 0))
 

@@ -1,6 +1,5 @@
 """The laws of the structure that a prox declares, which the faster solvers rely on."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from proxkit.conformance.prox import prox_cases
 from proxkit.conformance.report import show
 from proxkit.conformance.rivals import answer, prox_objective
 from proxkit.conformance.subject import Subject
+from proxkit.lazy import cached
 from proxkit.protocols import (
     HasGroupSlopes,
     HasKinks,
@@ -59,7 +59,7 @@ class StructureLaws:
         generic = zip(generic_points(self._subject, 100), itertools.cycle(STEPS))
         return prox_cases(self._subject) + [{"v": v, "step": step} for v, step in generic]
 
-    @functools.cached_property
+    @cached
     def _labels(self) -> Array:
         thing, shape = self._subject.thing, self._subject.shape
         if getattr(thing, "separable", False) not in (True, False, "rows", None):

@@ -12,6 +12,7 @@ from proxkit.arrays import Array, Shape, epsilon, like, namespace, to_numpy
 from proxkit.conformance.laws import Refusal, Violation
 from proxkit.conformance.report import show
 from proxkit.errors import ProxkitError
+from proxkit.lazy import cached
 from proxkit.protocols import HasLipschitz, is_convex, supports
 
 _NOT_FINITE = "A division by zero, the root or logarithm of a negative number, or an overflow."
@@ -33,21 +34,21 @@ class Subject:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @functools.cached_property
+    @cached
     def template(self) -> Array:
         template = getattr(self.thing, "template", None)
         return np.zeros(0) if template is None else template
 
-    @functools.cached_property
+    @cached
     def eps(self) -> float:
         return epsilon(self.template)
 
-    @functools.cached_property
+    @cached
     def accuracy(self) -> float:
         """The relative error allowed: 1e-7 in float64, which a method that iterates can meet."""
         return float(self.eps**0.447)
 
-    @functools.cached_property
+    @cached
     def stiffness(self) -> float:
         """The declared curvature, which sizes the cancellation in a value; zero if unknown."""
         bound = self.number("lipschitz") if supports(self.thing, HasLipschitz) else 0.0

@@ -1,6 +1,5 @@
 """Terms of symmetric matrices, which are held to their laws only within that subspace."""
 
-import functools
 import math
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from proxkit.arrays import Array
 from proxkit.conformance.inputs import is_square, noise
 from proxkit.conformance.subject import Subject
+from proxkit.lazy import cached
 
 
 class SubspaceLaws:
@@ -16,7 +16,7 @@ class SubspaceLaws:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
 
-    @functools.cached_property
+    @cached
     def _symmetric(self) -> bool:
         return _is_symmetric(self._subject)
 

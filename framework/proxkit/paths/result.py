@@ -1,7 +1,6 @@
 """What a path returns."""
 
 import collections
-import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,6 +8,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, detached, to_numpy
+from proxkit.lazy import cached
 from proxkit.result import Result
 
 _MOST_ROWS_SHOWN = 10
@@ -23,7 +23,7 @@ class Path:
     # A result, or how to make it: building a hundred costs more than solving a small path.
     _sources: tuple[Result | Callable[[Array], Result], ...]
 
-    @functools.cached_property
+    @cached
     def results(self) -> list[Result]:
         return [
             s if isinstance(s, Result) else s(self.x[i, ...]) for i, s in enumerate(self._sources)

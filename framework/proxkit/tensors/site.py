@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from proxkit.arrays import Array, detached, is_foreign, is_tensor, is_tracked, to_numpy
+from proxkit.lazy import cached
 from proxkit.terms.lam import has_lam, with_lam
 from proxkit.terms.traversal import ENTER, holds_number, is_bilingual, is_outside_code, rebuilt
 
@@ -120,7 +121,7 @@ class _StandIn:
     def __class__(self) -> type:  # `isinstance` asks this
         return type(self._native)
 
-    @functools.cached_property
+    @cached
     def _in_numpy(self) -> Any:
         return rebuilt(
             self._native, lambda v, f: _plain(v, f, True) if is_foreign(v) else ENTER, entered=True

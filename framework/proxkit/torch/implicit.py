@@ -1,6 +1,5 @@
 """Gradients of a solution, by implicit differentiation: no iteration is recorded."""
 
-import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from proxkit.arrays import epsilon, is_tensor
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.model import Problem
 from proxkit.result import Result
 from proxkit.state import State
@@ -72,7 +72,7 @@ class _Solution:
         self.problem, self.result, self.x = problem, result, result.x.clone()
         self._hidden_gradients = self._hidden_proxes = 0
 
-    @functools.cached_property
+    @cached
     def _fixed_point(self) -> FixedPoint:
         with torch.no_grad():
             if self.x.dtype != torch.float64:

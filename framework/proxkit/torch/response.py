@@ -16,6 +16,7 @@ from torch import Tensor
 
 from proxkit.arrays import epsilon, is_tensor, largest
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.protocols import describe
 from proxkit.tensors.site import Site, as_kind
 from proxkit.terms.compose import is_stored_fit
@@ -92,7 +93,7 @@ class Response:
         self.parameters = tracked_in(terms)
         self.lowered = self.site.lowered(terms)
 
-    @functools.cached_property
+    @cached
     def output(self) -> Tensor:
         return self.at(self.point)
 
@@ -120,7 +121,7 @@ class Response:
         slope, doubt = self._along_point(sizes)
         return torch.where(slope.abs() > doubt, slope / sizes, 0.0)
 
-    @functools.cached_property
+    @cached
     def _by_autograd(self) -> Callable[[Tensor], Tensor] | None:
         point = self.point.clone().requires_grad_()
         output = self._recorded(in_tensors(self._terms, point), point)

@@ -1,6 +1,5 @@
 """A general quadratic function."""
 
-import functools
 import math
 from typing import Any
 
@@ -21,6 +20,7 @@ from proxkit.arrays import (
     norm,
 )
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.linear import HasColumns, as_operator
 from proxkit.linear.dense import DenseMatrix
 from proxkit.linear.norms import largest_eigenvalue
@@ -35,7 +35,7 @@ from proxkit_plugins.objectives.symmetric import is_definite, shifted_solver
 class QuadraticEvaluation(Evaluation):
     """One product gives the value and the gradient, and an extrapolation needs none."""
 
-    @functools.cached_property
+    @cached
     def value(self) -> Scalar:
         return dot(self.x, self.gradient + self.term.b) / 2
 
@@ -67,26 +67,26 @@ class Quadratic:
     def template(self) -> Array:
         return self.b
 
-    @functools.cached_property
+    @cached
     def _norm(self) -> float:
         probe = noise_like(self.A.input_shape, self.b)
         size = norm(self.A.apply(probe)) / norm(probe) or 1.0  # or the square might overflow
         top = largest_eigenvalue(lambda x: self.A.apply(self.A.apply(x) / size) / size, probe)
         return size * math.sqrt(top)
 
-    @functools.cached_property
+    @cached
     def convex(self) -> bool:
         """Whether A has no eigenvalue below zero by more than the rounding of its entries."""
         rounding = 8 * math.sqrt(self.shape[0]) * epsilon(self.b) * self._norm
         return self._norm == 0 or is_definite(self.A, rounding)
 
-    @functools.cached_property
+    @cached
     def _invertible(self) -> bool:
         """Whether A is dense, and definite by a margin that makes its inverse trustworthy."""
         margin = math.sqrt(epsilon(self.b)) * self._norm
         return isinstance(self.A, DenseMatrix) and is_definite(self.A, -margin)
 
-    @functools.cached_property
+    @cached
     def _inverse(self) -> Solver:
         solve = shifted_solver(self.A, 0.0)
         assert solve is not None

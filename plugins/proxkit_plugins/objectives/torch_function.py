@@ -8,6 +8,7 @@ import attrs
 
 from proxkit.arrays import Array, Scalar, Shape, is_tensor, like, to_numpy
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.tensors.site import as_kind
 from proxkit.terms.evaluation import Evaluation
 from proxkit.terms.forwarding import only_if
@@ -33,19 +34,19 @@ def _as_function(name: str, value: Any) -> Callable[[Array], Array]:
 class TorchEvaluation(Evaluation):
     """One forward pass serves the value and the gradient. Nothing leaves it with a graph."""
 
-    @functools.cached_property
+    @cached
     def _recorded(self) -> tuple[Array, Array]:
         torch = _torch()
         with torch.inference_mode(False), torch.enable_grad():
             leaf = _as_tensor(self.x).detach().clone().requires_grad_()
             return leaf, self.term.output(leaf)
 
-    @functools.cached_property
+    @cached
     def value(self) -> Scalar:
         output = self._recorded[1].detach()
         return output if is_tensor(self.x) else float(output)
 
-    @functools.cached_property
+    @cached
     def gradient(self) -> Array:
         self.value  # noqa: B018 (it is kept, and the graph is then let go)
         gradient = _gradient(*vars(self).pop("_recorded"), with_graph=False)

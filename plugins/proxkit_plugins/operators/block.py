@@ -11,6 +11,7 @@ import numpy as np
 from proxkit.arrays import Array, Shape, zeros
 from proxkit.calculus.slices import as_index, coverage, indexed_shape
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.linear.solve import Solver
 from proxkit.terms.forwarding import only_if
 from proxkit.validate import as_shape, checked
@@ -29,7 +30,7 @@ class Block(NamedOperator):
         if len(shapes) != 1:
             raise InputError(f"index must give blocks of one shape, but gives {sorted(shapes)}.")
 
-    @functools.cached_property
+    @cached
     def _indices(self) -> list[Any]:
         listed = self.index if isinstance(self.index, list | range) else [self.index]
         return [as_index("index", index, self.shape) for index in listed]
@@ -38,7 +39,7 @@ class Block(NamedOperator):
     def input_shape(self) -> Shape:
         return self.shape
 
-    @functools.cached_property
+    @cached
     def output_shape(self) -> Shape:
         return indexed_shape(self.shape, self._indices[0])
 
@@ -51,7 +52,7 @@ class Block(NamedOperator):
             whole[index] += u
         return whole
 
-    @functools.cached_property
+    @cached
     def _overlap(self) -> int:
         """The most slices that share one entry."""
         return int(np.max(coverage(self.shape, self._indices)))

@@ -1,6 +1,5 @@
 """Convolution with a fixed kernel, by the fast Fourier transform."""
 
-import functools
 import math
 
 import attrs
@@ -8,6 +7,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Shape, namespace, to_numpy, zeros
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.linear.solve import Solver
 from proxkit.terms.forwarding import only_if
 from proxkit.validate import as_array, as_choice, as_shape, checked
@@ -39,7 +39,7 @@ class Convolution(NamedOperator):
     def input_shape(self) -> Shape:
         return self.shape
 
-    @functools.cached_property
+    @cached
     def output_shape(self) -> Shape:
         growth = {"full": 1, "valid": -1}.get(self.mode, 0)
         return tuple(n + growth * (k - 1) for n, k in self._lengths)
@@ -48,7 +48,7 @@ class Convolution(NamedOperator):
     def _lengths(self) -> list[tuple[int, int]]:
         return list(zip(self.shape, self.kernel.shape, strict=True))
 
-    @functools.cached_property
+    @cached
     def _period(self) -> Shape:
         """Every mode is a circular convolution of this shape, padded before and cut after."""
         if self.mode == "circular":
@@ -57,7 +57,7 @@ class Convolution(NamedOperator):
 
         return tuple(next_fast_len(n + k - 1, real=True) for n, k in self._lengths)
 
-    @functools.cached_property
+    @cached
     def _response(self) -> Array:
         """The kernel's transform, with the kernel placed so that the output starts at index 0."""
         halves_skipped = {"full": 0, "valid": 2}.get(self.mode, 1)
@@ -69,7 +69,7 @@ class Convolution(NamedOperator):
         np.add.at(wrapped, np.ix_(*places), to_numpy(self.kernel))
         return np.fft.rfftn(wrapped)
 
-    @functools.cached_property
+    @cached
     def _adjoint_response(self) -> Array:
         return self._response.conj()
 

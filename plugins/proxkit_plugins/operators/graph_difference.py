@@ -1,7 +1,6 @@
 """Differences across the edges of a graph."""
 
 import copy
-import functools
 import math
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Shape, like, to_numpy
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.linear.solve import Solver, cholesky_solver
 from proxkit.linear.threads import serial_scipy
 from proxkit.validate import as_array, as_count, as_weights, checked, refuse_entries
@@ -64,13 +64,13 @@ class GraphDifference(NamedOperator):
     def output_shape(self) -> Shape:
         return (len(self.edges),)
 
-    @functools.cached_property
+    @cached
     def _weights(self) -> Array:
         """A weight for each edge. An edge from a node to itself gives zero, whatever its weight."""
         given = 1.0 if self.weights is None else to_numpy(self.weights).astype(np.float64)
         return np.where(self.edges[:, 0] == self.edges[:, 1], 0.0, given)
 
-    @functools.cached_property
+    @cached
     def _incidence(self) -> Any:
         from scipy.sparse import csr_array
 
@@ -78,7 +78,7 @@ class GraphDifference(NamedOperator):
         starts = np.arange(0, len(entries) + 1, 2)
         return csr_array((entries, self.edges.ravel(), starts), (len(self.edges), self.nodes))
 
-    @functools.cached_property
+    @cached
     def _transposed(self) -> Any:
         return self._incidence.T.tocsr()
 

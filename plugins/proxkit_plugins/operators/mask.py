@@ -1,6 +1,5 @@
 """The entries of an array that are seen."""
 
-import functools
 from typing import Any
 
 import attrs
@@ -8,6 +7,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Shape, densified, flatten, like, namespace, to_numpy
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.linear.solve import Solver
 from proxkit.validate import as_array, checked, refuse_entries
 from proxkit_plugins.operators.base import NamedOperator, as_coefficients
@@ -29,7 +29,7 @@ class Mask(NamedOperator):
 
     frame_bound = 1.0
 
-    @functools.cached_property
+    @cached
     def _seen(self) -> Array:
         return np.flatnonzero(self.mask)
 

@@ -1,6 +1,5 @@
 """Sets cut out by linear equations, or by one linear inequality."""
 
-import functools
 import math
 from typing import Any
 
@@ -18,6 +17,7 @@ from proxkit.arrays import (
     untracked,
 )
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.validate import as_array, as_number, checked
 from proxkit_plugins.prox.arithmetic import plus_multiple
 from proxkit_plugins.prox.bases import ConvexSet
@@ -40,7 +40,7 @@ class Hyperplane(ConvexSet):
     def shape(self) -> Shape:
         return tuple(self.a.shape)
 
-    @functools.cached_property
+    @cached
     def _unit(self) -> tuple[Array, float]:
         """The same equation with a normal of length one."""
         size = length(self.a)
@@ -116,7 +116,7 @@ class Affine(ConvexSet):
     def shape(self) -> Shape:
         return (self.A.shape[1], *self.b.shape[1:])
 
-    @functools.cached_property
+    @cached
     def _equations(self) -> DenseEquations | SparseEquations:
         kind = SparseEquations if is_sparse(self.A) else DenseEquations
         return kind(self.A, self.b)

@@ -1,6 +1,5 @@
 """What sets, norms and entrywise penalties each have in common."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -10,6 +9,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.terms.separable import ScalarProx
 from proxkit_plugins.prox.sweeps import blockwise, swept
 from proxkit_plugins.prox.vectors import floats, round_off
@@ -79,11 +79,11 @@ class Entrywise:
         """The last three arguments of `rule`."""
         raise NotImplementedError
 
-    @functools.cached_property
+    @cached
     def _parameters(self) -> Parameters:
         return self.parameters()
 
-    @functools.cached_property
+    @cached
     def _arrays(self: Any) -> dict[str, Array]:
         fields = attrs.asdict(self, recurse=False)
         return {name: value for name, value in fields.items() if hasattr(value, "shape")}

@@ -1,12 +1,12 @@
 """Bounds on each entry."""
 
-import functools
 import math
 
 import attrs
 import numpy as np
 
 from proxkit.arrays import Array, Scalar, Shape, detached, largest, like, namespace, to_numpy
+from proxkit.lazy import cached
 from proxkit.terms.forwarding import only_if
 from proxkit.terms.kinks import Kinks
 from proxkit.validate import as_nonnegative, checked, refuse_entries
@@ -25,20 +25,20 @@ class Bounds(Entrywise, ConvexSet):
 
     rule = _clamp
 
-    @functools.cached_property
+    @cached
     def _corners(self) -> Array:
         """The lower and the upper bounds, stacked on the host."""
         return np.stack(np.broadcast_arrays(*(to_numpy(detached(p)) for p in self._parameters[:2])))
 
-    @functools.cached_property
+    @cached
     def _is_bounded(self) -> bool:
         return bool(np.isfinite(self._corners).all())
 
-    @functools.cached_property
+    @cached
     def _is_cone(self) -> bool:
         return bool(np.all(np.isinf(self._corners) | (self._corners == 0)))
 
-    @functools.cached_property
+    @cached
     def _extent(self) -> float:
         return float(np.abs(self._corners[np.isfinite(self._corners)]).max(initial=0))
 

@@ -1,6 +1,5 @@
 """Penalties that switch off whole groups of entries."""
 
-import functools
 import math
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from proxkit.arrays import Array, Scalar, Shape, like, namespace, to_numpy
 from proxkit.errors import InputError
+from proxkit.lazy import cached
 from proxkit.terms.kinks import times
 from proxkit.validate import as_nonnegative, as_weights, checked
 from proxkit_plugins.prox.arithmetic import larger, positive_part, soft, sqrt
@@ -62,7 +62,7 @@ class Grouped(Norm):
         """The multiplier of the Euclidean norms."""
         return self.lam
 
-    @functools.cached_property
+    @cached
     def _slopes(self) -> Array:
         """A NumPy vector with the slope of each group, or one slope for all rows."""
         count = 1 if self.groups is None else self.groups.count
@@ -190,7 +190,7 @@ class SparseGroup(Grouped):
     def group_lam(self) -> float:
         return self.lam * (1 - self.l1_ratio)
 
-    @functools.cached_property
+    @cached
     def _l1_slopes(self) -> Array:
         """The slope of the entries of each group, or one slope for all rows."""
         slope = self.lam * self.l1_ratio

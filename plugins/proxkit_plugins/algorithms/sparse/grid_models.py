@@ -1,12 +1,12 @@
 """The quadratic models of many points: solved one by one with kinks, and together with a ridge."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
 from proxkit.arrays import Array, epsilon, is_sparse
 from proxkit.certificates.batches import Curvatures
+from proxkit.lazy import cached
 from proxkit.linear.dense import DenseMatrix
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.kinks import Kinks
@@ -34,7 +34,7 @@ class _Models:
         typical = (costs * diagonal)[~free].mean() if not free.all() else 1.0
         return np.where(free, typical / np.where(diagonal > 0, diagonal, np.inf), costs)
 
-    @functools.cached_property
+    @cached
     def _columns(self) -> Array:
         """The matrix as a dense array, with a row to each of its columns."""
         matrix = self._operator.array()
@@ -53,7 +53,7 @@ class KinkedModels(_Models):
         self._widest_dense = columns if is_dense else (1e7 / rows) ** 0.5
         self._widest_dense *= rows * columns <= MOST_DENSE_ENTRIES
 
-    @functools.cached_property
+    @cached
     def _costs(self) -> Array:
         slopes = np.minimum(self._below, self._above)
         return self._with_free(1 / np.where(slopes > 0, slopes, np.inf), 0.5)
@@ -115,7 +115,7 @@ class RidgeModels(_Models):
     For a sum of squares they are exact.
     """
 
-    @functools.cached_property
+    @cached
     def _costs(self) -> Array:
         costs = self._with_free(0.5 / np.where(self._free, np.inf, self._ridge), 1)
         return costs.astype(self._null.x.dtype)
@@ -172,7 +172,7 @@ class RidgeModels(_Models):
             smoothed /= lams
         return np.where(self._free, by_diagonal, smoothed).astype(residuals.dtype, copy=False)
 
-    @functools.cached_property
+    @cached
     def _spectrum(self) -> tuple[Array, Array] | None:
         """The eigenpairs of the Hessian over the ridge, from the smaller of two Gram matrices."""
         (rows, columns), stored = self._operator.shape, self._operator.stored

@@ -1,12 +1,12 @@
 """Systems in Aᵀ diag(weights) A + diag(shifts), where both span many orders of magnitude."""
 
-import functools
 from typing import Any
 
 import attrs
 import numpy as np
 
 from proxkit.arrays import Array, densified
+from proxkit.lazy import cached
 from proxkit.linear import as_operator
 from proxkit.linear.solve import Solver
 from proxkit_plugins.algorithms.splitting.systems import factored
@@ -33,11 +33,11 @@ class WeightedSystems:
             return self._by_rows(np.sqrt(weights), shifts)
         return factored(self.operator.gram(weights) + np.diag(shifts), shifts)
 
-    @functools.cached_property
+    @cached
     def _transposed(self) -> Any:
         return as_operator("A", self.operator.array().T)
 
-    @functools.cached_property
+    @cached
     def _squared_lengths(self) -> Array:
         return self.operator.squared_column_norms() + 1e-300
 
