@@ -349,3 +349,15 @@ def test_a_barrier_that_moves_the_start_out_of_the_set_asks_for_x0():
 
     with pytest.raises(pk.InputError, match="Pass an x0"):
         pk.solve(pk.Problem(Barrier(), Counted(), shape=3))
+
+
+@pytest.mark.parametrize("method", METHODS[1:3])
+def test_sparse_vertices_stay_in_step_with_their_weights_as_they_come_and_go(method):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((12, 600)) + 2 * rng.standard_normal((12, 1))
+    fit, held = pk.objective("least_squares", X, 3 * rng.standard_normal(12)), []
+    for state in itertools.islice(pk.iterate(pk.Problem(fit, pk.lmo("k_sparse", 2)), method), 150):
+        vertices = np.asarray(state.vertices)
+        np.testing.assert_allclose(state.weights @ vertices, state.x, atol=1e-12)
+        held.append({vertex.tobytes() for vertex in vertices})
+    assert sum(bool(old - new) for old, new in itertools.pairwise(held)) > 1

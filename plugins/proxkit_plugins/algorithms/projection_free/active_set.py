@@ -8,7 +8,7 @@ import numpy as np
 
 from proxkit.arrays import Array, epsilon, largest, like, to_numpy
 from proxkit.terms.evaluation import Evaluation
-from proxkit_plugins.algorithms.projection_free.atoms import Atom, as_atom
+from proxkit_plugins.algorithms.projection_free.atoms import as_atom
 from proxkit_plugins.algorithms.projection_free.vertices import Vertices
 from proxkit_plugins.steps.segment.base import Segment
 
@@ -49,14 +49,11 @@ class ActiveSet:
             if largest(self.vertices[index] - vertex) <= noise:
                 return int(index)
         atom = as_atom(on_host)
-        self._hold((*self.vertices.atoms, atom))
+        self.vertices = self.vertices.including(atom)
         self.weights = np.concatenate((self.weights, (0.0,)))
         self._marks = np.concatenate((self._marks, (mark,)))
         self._stored = np.concatenate((self._stored, (atom.stored,)))
         return len(self.weights) - 1
-
-    def _hold(self, atoms: tuple[Atom, ...]) -> None:
-        self.vertices = Vertices(atoms, self.vertices.template)
 
     def scores(self) -> Array:
         """⟨∇f(x), vertex⟩ for each vertex: the gradient with respect to the weights."""
@@ -101,8 +98,7 @@ class ActiveSet:
     def keep(self, kept: Array) -> None:
         """Hold only the vertices of this mask."""
         if not kept.all():
-            self._hold(tuple(itertools.compress(self.vertices.atoms, kept.tolist())))
-            self.weights = self.weights[kept]
+            self.vertices, self.weights = self.vertices.kept(kept), self.weights[kept]
             self._marks, self._stored = self._marks[kept], self._stored[kept]
 
     def is_crowded(self) -> bool:

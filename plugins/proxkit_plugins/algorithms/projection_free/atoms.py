@@ -29,6 +29,9 @@ class Dense:
     def stored(self) -> int:
         return int(self.rows.size)
 
+    def kept(self, mask: Array) -> "Dense":
+        return Dense(self.rows[mask])
+
     def scores(self, vector: Array) -> Array:
         return self.rows @ vector
 
@@ -52,9 +55,15 @@ class Sparse:
     def stored(self) -> int:
         return 2 * len(self.values)
 
+    def kept(self, mask: Array) -> "Sparse":
+        entries = mask.repeat(self.counts)
+        return Sparse(self.size, self.counts[mask], self.positions[entries], self.values[entries])
+
     def scores(self, vector: Array) -> Array:
-        starts = np.cumsum(self.counts) - self.counts
-        return np.add.reduceat(self.values * vector[self.positions], starts)
+        products = self.values * vector[self.positions]
+        if len(products) == len(self.counts):
+            return products
+        return np.add.reduceat(products, np.cumsum(self.counts) - self.counts)
 
     def combine(self, weights: Array) -> Array:
         return np.bincount(self.positions, self.values * weights.repeat(self.counts), self.size)
@@ -72,6 +81,9 @@ class RankOne:
     @property
     def stored(self) -> int:
         return int(self.left.size + self.right.size)
+
+    def kept(self, mask: Array) -> "RankOne":
+        return RankOne(self.left[mask], self.right[mask])
 
     def scores(self, vector: Array) -> Array:
         return np.vecdot(self.left @ vector.reshape(self.left.shape[1], -1), self.right)

@@ -1,6 +1,7 @@
 """The vertices that a run holds, as states and results show them."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -62,6 +63,29 @@ class Vertices(Sequence[Array], NDArrayOperatorsMixin):
         return [
             (np.array(own), forms[own[0]].stacked([self.atoms[i] for i in own])) for own in places
         ]
+
+    def including(self, atom: Atom) -> "Vertices":
+        """These and one more."""
+        more, stack = Vertices((*self.atoms, atom), self.template), self._lone_stack
+        if stack is not None and isinstance(atom, type(stack)):
+            more._stack_as(stack.stacked([stack, atom]))
+        return more
+
+    def kept(self, mask: Array) -> "Vertices":
+        """Those of this mask."""
+        fewer = Vertices(tuple(itertools.compress(self.atoms, mask.tolist())), self.template)
+        if self._lone_stack is not None:
+            fewer._stack_as(self._lone_stack.kept(mask))
+        return fewer
+
+    @property
+    def _lone_stack(self) -> Any:
+        """The stack of them all, if there is one already: editing it beats stacking anew."""
+        stacks = vars(self).get("_stacks", ())
+        return stacks[0][1] if len(stacks) == 1 else None
+
+    def _stack_as(self, stack: Atom) -> None:
+        vars(self)["_stacks"] = [(slice(None), stack)]
 
     def support(self) -> Array | None:
         """The flat positions at which some vertex is nonzero, if all are stored as sparse."""

@@ -33,7 +33,7 @@ class Segment:
         if self._tried is not None and share <= 0.5:
             known, there = self._tried
             # This spares a data fit its products. Further off, their round-off would build up.
-            if abs(step / known - 1) <= 0.9:
+            if 0.02 <= step / known <= 1.9:
                 return there.extrapolated(self.here, step / known - 1)
         x = self.here.x
         there = self.here.at(self.end if share >= 1 else x + share * (self.end - x))
