@@ -60,3 +60,23 @@ def test_the_prox_of_least_squares_solves_its_normal_equations(kind, shape, outp
 def test_a_matrix_free_operator_needs_a_true_adjoint(rmatvec, message):
     with pytest.raises(pk.ProxkitError, match=message):
         pk.objective("least_squares", LinearOperator((3, 3), lambda x: x, rmatvec), np.ones(3))
+
+
+@pytest.mark.parametrize("by_rows", [False, True])
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_a_sparse_matrix_gains_its_ones_beside_empty_rows(kind, by_rows):
+    A = matrix(9, 6)
+    A[[0, 4, 5, 8]] = 0
+    entries = with_ones(as_operator("A", kind(A))).array(by_rows)
+    entries.check_format()
+    assert entries.has_canonical_format and entries.format == ("csr" if by_rows else "csc")
+    np.testing.assert_array_equal(entries.toarray(), np.column_stack([A, np.ones(9)]))
+
+
+def test_products_with_few_columns_agree_before_and_after_the_copy_by_columns():
+    A = matrix(900, 500)
+    operator, x = as_operator("A", sp.csr_array(A)), np.zeros(500)
+    for column in range(20):
+        x[7 * column] = column + 1
+        np.testing.assert_allclose(operator.apply(x), A @ x, atol=1e-12)
+    assert "_by_columns" in vars(operator)

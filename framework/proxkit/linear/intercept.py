@@ -3,6 +3,7 @@
 from typing import Any
 
 import attrs
+import numpy as np
 
 from proxkit.arrays import Array, is_sparse, namespace, zeros
 from proxkit.linear.base import FirstAxis, HasColumns
@@ -84,9 +85,18 @@ class StoredWithOnes(WithOnes):
         return zeros(self.output_shape, self.template) + weights
 
     def array(self, by_rows: bool = False) -> Array:
-        entries, ones = self.inner.array(by_rows), self._per_row(1.0)[:, None]
-        if is_sparse(entries):
-            import scipy.sparse
-
-            return scipy.sparse.hstack([entries, type(entries)(ones)], format=entries.format)
-        return namespace(entries).concat([entries, ones], axis=1)
+        entries, ones = self.inner.array(by_rows), self._per_row(1.0)
+        if not is_sparse(entries):
+            return namespace(entries).concat([entries, ones[:, None]], axis=1)
+        # `hstack` takes several times as long.
+        starts, places, (rows, columns) = entries.indptr, entries.indices, entries.shape
+        kind = np.int64 if entries.nnz + rows >= 2**31 else places.dtype
+        if entries.format == "csc":
+            values = np.concatenate([entries.data, ones])
+            places = np.concatenate([places, np.arange(rows)], dtype=kind)
+            starts = np.concatenate([starts, [len(values)]], dtype=kind)
+        else:
+            values = np.insert(entries.data, starts[1:], ones)
+            places = np.insert(places, starts[1:], columns)
+            starts = starts + np.arange(rows + 1, dtype=kind)
+        return type(entries)((values, places, starts), self.shape)

@@ -20,6 +20,7 @@ from proxkit.validate import as_floats
 _QUICKER_DENSE = 6e6
 # From this many entries on, a product skips the zeros of its argument if most entries face one.
 _WORTH_SLICING = 200_000
+_PRODUCTS_PER_COPY = 12
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -73,11 +74,24 @@ class SparseMatrix(FirstAxis):
     def _times(self, x: Array) -> Array:
         if not x.any():  # a cold start
             return np.zeros((self.shape[0], *x.shape[1:]), np.result_type(x, self.matrix.dtype))
-        if self.stored > _WORTH_SLICING and self.matrix.format == "csc" and x.ndim == 1:
-            used, starts = np.flatnonzero(x), self.matrix.indptr
-            if 4 * (starts[used + 1] - starts[used]).sum() < self.stored:
-                return self.matrix[:, used] @ x[used]
+        if self.stored > _WORTH_SLICING and x.ndim == 1:
+            used = np.flatnonzero(x != 0)
+            if self._pays_to_slice(used):
+                return self._by_columns[:, used] @ x[used]
         return self.matrix @ x
+
+    def _pays_to_slice(self, used: Array) -> bool:
+        """A CSR matrix is copied by columns once it has missed about as much as that costs."""
+        if self.matrix.format == "csr" and "_by_columns" not in vars(self):
+            vars(self)["_missed"] = missed = self._missed + (8 * len(used) < self.shape[1])
+            if missed <= _PRODUCTS_PER_COPY:
+                return False
+        starts = self._by_columns.indptr
+        return bool(4 * (starts[used + 1] - starts[used]).sum() < self.stored)
+
+    @cached
+    def _missed(self) -> int:
+        return 0
 
     def _transpose_times(self, u: Array) -> Array:
         return self._transposed @ u
