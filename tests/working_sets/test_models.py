@@ -6,9 +6,11 @@ import scipy.sparse as sp
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
 import proxkit as pk
+from proxkit.linear.dense import DenseMatrix
 from proxkit.regression import regression
 from proxkit_plugins.algorithms.sparse.block import Block
 from proxkit_plugins.algorithms.sparse.costs import Costs
+from proxkit_plugins.algorithms.sparse.gram_sweeps import GramSweeper
 from proxkit_plugins.algorithms.sparse.hessian import KeptHessian
 from truth import H
 
@@ -114,3 +116,27 @@ def test_sparse_gram_matrices_at_every_size(shape, layout):
         expected = X.T * given @ X
         np.testing.assert_allclose(operator.gram(given), expected, atol=1e-10)
         np.testing.assert_allclose(operator.squared_column_norms(given), expected.diagonal())
+
+
+def test_accelerated_gram_sweeps_reach_the_minimiser():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((900, 450)) + 0.2 * rng.standard_normal((900, 1))
+    y = rng.standard_normal(900)
+    sweeper = GramSweeper(X.T @ X / 900, pk.prox("l1", 0.01))
+    x, _, done = sweeper.solve(np.zeros(450), -X.T @ y / 900, 1e-9, 2000)
+    truth = ElasticNet(0.01, l1_ratio=1, fit_intercept=False, tol=1e-13, max_iter=10**4).fit(X, y)
+    assert done
+    np.testing.assert_allclose(x, truth.coef_, atol=1e-8)
+
+
+def test_a_working_set_predicts_from_its_own_columns(monkeypatch):
+    rng, widths, times = np.random.default_rng(0), [], DenseMatrix._times
+    X, y = rng.standard_normal((200, 3000)), rng.standard_normal(200)
+
+    def watched(matrix, x):
+        widths.append(matrix.shape[1] * x.any())
+        return times(matrix, x)
+
+    monkeypatch.setattr(DenseMatrix, "_times", watched)
+    assert pk.solve(pk.problem("lasso", X, y, 0.02)).converged
+    assert 0 < max(widths) < 3000

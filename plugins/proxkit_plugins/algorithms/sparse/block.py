@@ -71,7 +71,9 @@ class Block:
             return inside
         x = x.copy()
         x[self._columns] = inside.x
-        return inside.handed_to(self.whole, x)
+        outside = inside.handed_to(self.whole, x)
+        outside.predictions = inside.predictions  # from these columns, and not from them all
+        return outside
 
     def values(self, array: Array) -> Array:
         """The block's entries of an array shaped like its variable, as a new float64 vector."""

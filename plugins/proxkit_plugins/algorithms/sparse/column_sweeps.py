@@ -6,59 +6,12 @@ from typing import Any
 import numpy as np
 
 from proxkit.arrays import Array
-from proxkit.compiled import ScalarRule, add_multiple, in_place_kernel, subroutine
+from proxkit.compiled import ScalarRule, in_place_kernel
 from proxkit.protocols import is_convex
 from proxkit.terms.fit import FitEvaluation
 from proxkit_plugins.algorithms.sparse.block import Block
 from proxkit_plugins.algorithms.sparse.columns import column_add, column_dot, column_square
-from proxkit_plugins.algorithms.sparse.gram_sweeps import ENDLESS_STEP, Rule
-
-_ANDERSON_DEPTH = 5
-
-
-class AcceleratedSweeps:
-    """A subclass's `_run` sweeps as `_cycle` does."""
-
-    _penalty: Any
-    _weights: Array
-
-    def solve(
-        self, x: Array, slopes: Array, reduction: float, budget: int
-    ) -> tuple[Array, int, bool]:
-        """Sweep, with Anderson acceleration, until moves shrink by `reduction`.
-
-        Returns x, the sweeps taken, and whether those were enough.
-        """
-        visited = np.empty((_ANDERSON_DEPTH + 1, len(x) + len(slopes)))
-        target, sweeps = -1.0, 0
-        while sweeps < budget:
-            last, target = self._run(x, slopes, visited, reduction, target)
-            if last:
-                return x, sweeps + last, True
-            sweeps += len(visited)
-            self._extrapolate(visited, x, slopes)
-        return x, sweeps, False
-
-    def _run(self, *arguments: Any) -> tuple[int, float]:
-        raise NotImplementedError
-
-    def _extrapolate(self, visited: Array, x: Array, slopes: Array) -> None:
-        """Move to Anderson's mixture of the last iterates, if the model is lower there."""
-        moves = visited[1:, : len(x)] - visited[:-1, : len(x)]
-        overlaps = moves @ moves.T
-        if not 0 < overlaps[-1, -1] <= overlaps.trace() < math.inf:
-            return
-        overlaps.flat[:: len(moves) + 1] += 1e-12 * overlaps.trace()
-        mixture = np.linalg.solve(overlaps, np.ones(len(moves)))
-        mixed = mixture / mixture.sum() @ visited[1:]
-        new_x, new_slopes = mixed[: len(x)], mixed[len(x) :]
-        rise = self._rise(new_x - x, slopes, new_slopes)
-        if rise + self._penalty.value(new_x) < self._penalty.value(x):
-            x[:], slopes[:] = new_x, new_slopes
-
-    def _rise(self, move: Array, old: Array, new: Array) -> float:
-        """How much the quadratic rises with a move that changes its slopes so."""
-        return float((new - old) / np.where(self._weights > 0, self._weights, 1) @ (new + old)) / 2
+from proxkit_plugins.algorithms.sparse.sweeps import ENDLESS_STEP, AcceleratedSweeps, Rule, record
 
 
 class ColumnSweeper(AcceleratedSweeps):
@@ -109,11 +62,7 @@ def _cycle(
     reduction: float,
     target: float,
 ) -> tuple[int, float]:
-    """Sweep until `visited` is full of iterates, or a whole sweep moves by at most `target`.
-
-    Returns the sweeps that it took to end, or zero, and the target, which is set from the first
-    sweep if it is negative. Entries at zero are visited only at first and to confirm the end.
-    """
+    """Entries at zero are visited only at first and to confirm the end."""
     whole, count = True, 0
     while True:
         largest = 0.0
@@ -144,11 +93,3 @@ def _cycle(
         count += 1
         if count == len(visited):
             return 0, target
-
-
-@subroutine
-def record(row: Array, x: Array, slopes: Array) -> None:
-    """Keep an iterate for the acceleration."""
-    row.fill(0.0)
-    add_multiple(row, 1.0, x, len(x))
-    add_multiple(row[len(x) :], 1.0, slopes, len(slopes))

@@ -10,8 +10,8 @@ from proxkit.compiled import add_multiple, in_place_kernel, subroutine
 from proxkit.terms.fit import FitEvaluation
 from proxkit.terms.separable import group_labels
 from proxkit_plugins.algorithms.sparse.block import Block
-from proxkit_plugins.algorithms.sparse.column_sweeps import AcceleratedSweeps, record
 from proxkit_plugins.algorithms.sparse.columns import column_add, column_dot, column_square
+from proxkit_plugins.algorithms.sparse.sweeps import AcceleratedSweeps, record
 
 # Proximal gradient steps on one group at each visit. They touch only its own small Hessian.
 _INNER_STEPS = 4
@@ -36,26 +36,23 @@ class GroupSweeper(AcceleratedSweeps):
         places = np.concatenate([[0], np.cumsum(sizes**2)])
         hessians, tops = np.empty(places[-1]), np.full(len(sizes), -1.0)
         self._groups = order, bounds, slopes.astype(np.float64), places, hessians, tops
-        self._penalty, self._by_gram = penalty, gram is not None
-        self._steps = 2000 * len(order)
-        rows, outputs = 0 if self._by_gram else len(at.predictions), math.prod(at.x.shape[1:])
+        self._penalty, self._steps = penalty, 2000 * len(order)
+        rows, outputs = len(at.predictions) if gram is None else 0, math.prod(at.x.shape[1:])
         self._scratch = np.zeros((4, sizes.max())), np.zeros(rows)
         if gram is None:
             columns, self._weights = block.columns, by_output(at.curvature)
             self._matrix = columns.starts, columns.rows, columns.values
             self._where = np.divmod(block.local, outputs)
         else:
-            none, self._weights = np.zeros(0, np.int64), np.zeros(0)
+            none = np.zeros(0, np.int64)
             self._matrix = none, none.astype(np.int32), gram.reshape(-1)
             self._where = none, none
 
     def _run(self, *arguments: Any) -> tuple[int, float]:
-        data = *self._matrix, self._weights, *self._where
+        weights = np.zeros(0) if self._weights is None else self._weights
+        data = *self._matrix, weights, *self._where
         last, target = _cycle(data, self._groups, *self._scratch, *arguments, steps=self._steps)
         return last, target
-
-    def _rise(self, move: Array, old: Array, new: Array) -> float:
-        return move @ (new + old) / 2 if self._by_gram else super()._rise(move, old, new)
 
 
 def by_output(array: Array) -> Array:
@@ -75,7 +72,7 @@ def _cycle(
     reduction: float,
     target: float,
 ) -> tuple[int, float]:
-    """Sweep as the entrywise `_cycle` does, a group at a time."""
+    """Groups at zero are visited only at first and to confirm the end."""
     order, bounds, slopes, places, hessians, tops = groups
     starts, rows, values, weights, columns, outputs = data
     old, gradient, new, trial = scratch[0], scratch[1], scratch[2], scratch[3]

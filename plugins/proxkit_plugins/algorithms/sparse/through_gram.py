@@ -15,7 +15,7 @@ from proxkit_plugins.algorithms.sparse.active_set import solve_exactly
 from proxkit_plugins.algorithms.sparse.costs import ITERATION_OVERHEAD, Costs, Pace
 from proxkit_plugins.algorithms.sparse.douglas_rachford import ModelSplitter
 from proxkit_plugins.algorithms.sparse.forms import Elimination, GramModel
-from proxkit_plugins.algorithms.sparse.gram_sweeps import sweep_gram
+from proxkit_plugins.algorithms.sparse.gram_sweeps import GramSweeper
 from proxkit_plugins.algorithms.sparse.group_sweeps import GroupSweeper
 from proxkit_plugins.algorithms.sparse.hessian import KeptHessian
 from proxkit_plugins.algorithms.sparse.linear_model import LinearModel, is_square
@@ -100,9 +100,10 @@ class ThroughGram:
 
     def _swept(self, model: Model, gram: Array, x: Array, gradient: Array, budget: int) -> bool:
         """Coordinate descent in place; whether the budget was enough."""
-        passes = sweep_gram(gram, x, gradient, model.penalty, budget, model.reduction)
-        self._sweeps.record(model.reduction, passes, passes <= budget)
-        return passes <= budget
+        sweeper = GramSweeper(gram, model.penalty)
+        _, passes, done = sweeper.solve(x, gradient, model.reduction, budget)
+        self._sweeps.record(model.reduction, passes, done)
+        return done
 
 
 def _exact_cost(model: Model) -> float:
