@@ -154,12 +154,20 @@ def summed(x: Array, axes: tuple[int, ...] | None = None) -> Array:
 
 def clip(x: Array, low: Array | float, high: Array | float) -> Array:
     """The nearest entries between two bounds."""
-    return x.clip(low, high) if type(x) is np.ndarray else namespace(x).clip(x, low, high)
+    has_numbers = isinstance(low, float) and isinstance(high, float)
+    if isinstance(x, np.ndarray):
+        return x.clip(low, high) if has_numbers else np.minimum(np.maximum(x, low), high)
+    if has_numbers and isinstance(x, float):
+        return min(max(x, low), high)
+    return namespace(x).clip(x, low, high)
 
 
 def positive_part(x: Array) -> Array:
     """max(x, 0) for each entry."""
-    return np.maximum(x, 0.0) if type(x) is np.ndarray else namespace(x).clip(x, min=0.0)
+    if isinstance(x, np.ndarray):
+        # `clip` is slower to call, but only it is vectorised against a single number.
+        return x.clip(0.0, math.inf) if x.size > 1000 else np.maximum(x, 0.0)
+    return max(x, 0.0) if isinstance(x, float) else namespace(x).clip(x, min=0.0)
 
 
 def epsilon(x: Array) -> float:

@@ -78,6 +78,22 @@ class Kinks:
         return numbers and 0 < self.below == self.above < math.inf and self.ridge == 0
 
     @cached
+    def _is_even(self) -> bool:
+        """Whether both sides have the same finite slopes, in NumPy: a weighted ℓ1 and a ridge."""
+        if not all(isinstance(p, float | np.ndarray) for p in (self.below, self.above, self.ridge)):
+            return False
+        return bool(np.all((self.below == self.above) & (self.above < math.inf)))
+
+    @cached
+    def _has_ridge(self) -> bool:
+        return is_foreign(self.ridge) or bool(np.count_nonzero(self.ridge))
+
+    @cached
+    def _dual_bounds(self) -> Array:
+        """For even kinks, the most that each entry's dual may be."""
+        return np.where((self.ridge > 0) | (self.above == 0), np.inf, self.above)
+
+    @cached
     def _is_square(self) -> bool:
         """Whether there are no kinks at all: a ridge, or nothing."""
         slopes = self.below, self.above
@@ -122,6 +138,9 @@ class Kinks:
         """Each entry's share of the value."""
         if self._is_plain:
             return self.above * abs(x)
+        if self._is_even:
+            (_, _, slope, ridge), size = self._beside(x), abs(x)
+            return (slope + ridge / 2 * size if self._has_ridge else slope) * size
         return (self.subgradient(x) - like(self.ridge, x) / 2 * x) * x
 
     def subgradient(self, x: Array) -> Array:
@@ -148,12 +167,15 @@ class Kinks:
         step = float(step)
         if self._is_plain:
             return v - clip(v, -step * self.above, step * self.above)
-        return (v - clip(v, -step * below, step * above)) / (1 + step * ridge)
+        shrunk = v - clip(v, -step * below, step * above)
+        return shrunk / (1 + step * ridge) if self._has_ridge else shrunk
 
     def dual_norms(self, u: Array) -> Array:
         """Each entry's own dual norm; zero where it is free or its ridge admits any dual."""
         if self._is_plain:
             return abs(u) / self.above
+        if self._is_even and type(u) is np.ndarray:
+            return abs(u) / like(self._dual_bounds, u)
         xp, below, above, ridge = self._beside(u)
         slope, size = xp.where(u > 0, above, below), abs(u)
         ignored = (ridge > 0) | (below + above == 0) | (size == 0)
@@ -165,7 +187,8 @@ class Kinks:
             return (largest(u) if type(u) is np.ndarray else namespace(u).max(abs(u))) / self.above
         if self._is_square:
             return 0.0
-        return namespace(u).max(self.dual_norms(u))
+        norms = self.dual_norms(u)
+        return np.maximum.reduce(norms, None) if type(u) is np.ndarray else namespace(u).max(norms)
 
     def conjugates(self, u: Array) -> Array:
         """Each entry's share of the conjugate, for a u whose dual norm is at most one."""
@@ -178,7 +201,7 @@ class Kinks:
     def conjugate(self, u: Array) -> Scalar:
         if not self.dual_norm(u) <= 1 + 16 * epsilon(u):
             return math.inf
-        return 0.0 if self._is_plain else summed(self.conjugates(u))
+        return summed(self.conjugates(u)) if self._has_ridge else 0.0
 
     def scalar_prox(self) -> ScalarProx:
         return ScalarProx(shrink, (self.below, self.above, self.ridge))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from proxkit import arrays
 from proxkit.arrays import Array, like, namespace
 from proxkit.compiled import compiled_as
 
@@ -45,29 +46,8 @@ log1p = _unary("log1p", lambda a: math.log1p(a))
 smaller = _binary("minimum", lambda a, b: b if b < a else a)
 larger = _binary("maximum", lambda a, b: b if b > a else a)
 copysign = _binary("copysign", lambda a, b: math.copysign(a, b))
-
-
-def _clip_float(a: float, low: float, high: float) -> float:
-    return min(max(a, low), high)
-
-
-@compiled_as(_clip_float)
-def clip(a: Any, low: Any, high: Any) -> Any:
-    """The nearest point of [low, high]."""
-    if not isinstance(a, np.ndarray):
-        return smaller(larger(a, low), high)
-    if isinstance(low, float) and isinstance(high, float):
-        return a.clip(low, high)
-    return np.minimum(np.maximum(a, low), high)
-
-
-@compiled_as(lambda a: max(a, 0.0))
-def positive_part(a: Any) -> Any:
-    """max(a, 0)."""
-    if not isinstance(a, np.ndarray):
-        return larger(a, 0.0)
-    # `clip` is slower to call, but only it is vectorised against a single number.
-    return a.clip(0.0, math.inf) if a.size > 1000 else np.maximum(a, 0.0)
+clip = compiled_as(lambda a, low, high: min(max(a, low), high))(arrays.clip)
+positive_part = compiled_as(lambda a: max(a, 0.0))(arrays.positive_part)
 
 
 def soft(a: Array, reach: Array | float) -> Array:
