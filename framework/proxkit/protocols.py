@@ -103,6 +103,19 @@ class HasGroupSlopes(Protocol):
         """The term is Σ slope · ‖group‖₂. This is the slope of each flattened entry's group."""
 
 
+class HasRowSlopes(Protocol):
+    """The term Σ slopeᵢ · ‖rowᵢ‖₂."""
+
+    @property
+    def row_slopes(self) -> Array:
+        """A NumPy vector with a slope for each row, or one for all."""
+
+
+class ScalesRows(Protocol):
+    def scaled_rows(self, factors: Array) -> Any:
+        """The operator diag(factors) · A."""
+
+
 class HasUnpenalised(Protocol):
     def unpenalised(self, shape: Shape) -> Array:
         """A NumPy mask of the entries that the term ignores, as its duals then do too."""
@@ -118,6 +131,11 @@ class HasKinks(Protocol):
         """The term as a slope on each side of zero plus a square, which allows exact solves."""
 
 
+class HasCorners(Protocol):
+    def corners(self) -> tuple["Kinks", Array | float]:
+        """The term as kinks about a centre: x → kinks(x − centre)."""
+
+
 class HasScalarProx(Protocol):
     def scalar_prox(self) -> "ScalarProx":
         """The prox of one entry, in a form that can be compiled."""
@@ -126,6 +144,11 @@ class HasScalarProx(Protocol):
 class HasScalarSlope(Protocol):
     def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
         """A row loss's slope as `function(z, y, a)` on floats, which can be compiled, and its a."""
+
+
+class HasConstantFit(Protocol):
+    def constant_fit(self) -> Array | float:
+        """About the best prediction for all of a row loss's rows at once, from NumPy targets."""
 
 
 class HasGroups(Protocol):

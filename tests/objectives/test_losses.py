@@ -187,3 +187,13 @@ def test_a_single_label_has_its_usual_side(label, sign):
 def test_bad_targets_are_refused_with_the_cause(name, arguments, message):
     with pytest.raises(pk.InputError, match=message):
         pk.objective(name, X[:3], *arguments)
+
+
+@pytest.mark.parametrize("weights", [None, REPEATS])
+@pytest.mark.parametrize(
+    ("name", "y"), [("logistic", SIGNS), ("poisson", COUNTS), ("multinomial", LABELS)]
+)
+def test_no_constant_does_better_than_the_constant_fit(name, y, weights):
+    loss = pk.objective(name, X, y, sample_weight=weights).inner
+    slopes = loss.gradient(np.zeros(loss.shape) + loss.constant_fit())
+    np.testing.assert_allclose(slopes.sum(axis=0), 0, atol=1e-14)

@@ -71,7 +71,7 @@ def design_of(loss: Loss, rows: Rows, intercept: bool) -> Design:
         term = Composed(term.inner, DenseMatrix(_centred_with_ones(rows.X, means)), term.offset)
     else:
         term = loss.term(centred(), True)
-    return Design(term, _shape(term, columns + 1), means, free=True, start=loss.level(rows))
+    return Design(term, _shape(term, columns + 1), means, free=True, start=loss.level(rows, term))
 
 
 def _centred_with_ones(X: Array, means: Array) -> Array:

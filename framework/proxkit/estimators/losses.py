@@ -11,6 +11,7 @@ import scipy.sparse
 from proxkit.arrays import Array
 from proxkit.errors import InputError, unknown
 from proxkit.estimators.penalties import as_options, parameters_of
+from proxkit.protocols import HasConstantFit, supports
 from proxkit.registry import registry
 from proxkit.terms.compose import Composed, compose
 from proxkit.terms.intercept import with_intercept
@@ -39,7 +40,6 @@ class DataLoss:
     """A loss that `build(X, y, sample_weight=...)` makes, as registered objectives do."""
 
     build: Callable[..., Any]
-    name: str | None = None
 
     def term(self, rows: Rows, intercept: bool) -> Any:
         weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
@@ -50,16 +50,10 @@ class DataLoss:
             return with_intercept(term)
         return self.build(_with_ones(rows.X), rows.y, **weighted)
 
-    def level(self, rows: Rows) -> Array | float:
-        """The intercept to start from: about the best one alone, where that has a formula."""
-        if self.name == "huber":
-            return np.median(rows.y, axis=0)
-        if self.name == "poisson":
-            return float(np.log(rows.shares @ rows.y or 1.0))
-        if self.name not in ("logistic", "multinomial"):
-            return 0.0
-        logs = np.log(np.bincount(np.maximum(rows.y, 0).astype(int), rows.weights))
-        return logs - logs.mean() if self.name == "multinomial" else float(logs[1] - logs[0])
+    def level(self, rows: Rows, term: Any) -> Array | float:
+        """The intercept for `term` to start from."""
+        loss = term.inner if isinstance(term, Composed) else None
+        return loss.constant_fit() if supports(loss, HasConstantFit) else 0.0
 
 
 @attrs.frozen
@@ -75,7 +69,7 @@ class EntryLoss:
             return compose(self._mean(rows), scipy.sparse.diags_array(rows.y.astype(X.dtype)) @ X)
         return compose(self._mean(rows), -X, rows.y)
 
-    def level(self, rows: Rows) -> float:
+    def level(self, rows: Rows, term: Any) -> float:
         return 0.0 if self.margins else float(np.median(rows.y))
 
     def _mean(self, rows: Rows) -> Any:
@@ -95,7 +89,7 @@ def as_loss(loss: Any, options: Any, margins: bool) -> Loss:
     options = as_options("loss_options", options, loss)
     if isinstance(loss, str):
         if loss in registry.names("objective") and _takes_data(loss):
-            return DataLoss(functools.partial(registry.build, "objective", loss, **options), loss)
+            return DataLoss(functools.partial(registry.build, "objective", loss, **options))
         if loss not in registry.names("prox"):
             fits = filter(_takes_data, registry.names("objective"))
             raise unknown("loss", loss, [*fits, "epsilon_insensitive", "hinge", "pinball"])

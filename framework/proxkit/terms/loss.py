@@ -58,6 +58,12 @@ class RowLoss:
             return self.weights * summed(per_row, axes)
         return summed(self.weights * per_row, axes)
 
+    def mean(self, per_row: Array) -> Array:
+        """The weighted mean over the rows of an array shaped like y."""
+        if isinstance(self.weights, float):
+            return summed(per_row, (0,)) / self.rows
+        return summed(self.weights * per_row, (0,)) / summed(self.weights, (0,))
+
     def value(self, z: Array) -> Scalar:
         return self.total(self.losses(z))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
+import numpy as np
 
 from proxkit.arrays import Array, Scalar, clip, namespace
 from proxkit.terms.loss import DataFit, RowLoss, as_targets, data_fit
@@ -44,6 +45,9 @@ class Huber(RowLoss):
         slope, s = self._clipped(residual), self._clipped(raw)
         gaps = (slope - s) * (residual - (slope + s) / 2)
         return self.total(infinite_unless(self._in_domain(raw), gaps))
+
+    def constant_fit(self) -> Array:
+        return np.median(self.y, axis=0)
 
     def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
         return _slope, self.delta

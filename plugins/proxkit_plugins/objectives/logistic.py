@@ -38,6 +38,9 @@ class Logistic(LabelLoss):
         right_part = (1 - wrong) * xp.log1p(-clip(raw, 0.0, 1 - epsilon(s)))
         return infinite_unless(abs(raw - wrong) <= edge_slack(self, 1), x_log_x(wrong) + right_part)
 
+    def constant_fit(self) -> Array:
+        return np.log(self.mean(self.y > 0)) - np.log(self.mean(self.y < 0))
+
     def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
         return _slope, 0.0
 

@@ -45,6 +45,10 @@ class Multinomial(LabelLoss):
         inside = (raw >= -slack) & (abs(_row_sums(s)) <= slack * s.shape[-1])
         return infinite_unless(inside, x_log_x(positive_part(raw)))
 
+    def constant_fit(self) -> Array:
+        logs = np.log(self.mean(self.y))
+        return logs - logs.mean()
+
 
 def _below_zero(z: Array) -> Array:
     if type(z) is np.ndarray and z.ndim == 2 and z.shape[0] > 4 * z.shape[1]:

@@ -36,6 +36,10 @@ class Poisson(RowLoss):
         rate = positive_part(raw)
         return infinite_unless(raw >= -edge_slack(self, self.y), x_log_x(rate) - rate)
 
+    def constant_fit(self) -> Array:
+        rate = self.mean(self.y)
+        return np.log(np.where(rate > 0, rate, 1.0))
+
     def scalar_slope(self) -> tuple[Callable[[float, float, float], float], float]:
         return _slope, 0.0
 
