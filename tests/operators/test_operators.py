@@ -204,3 +204,12 @@ def test_scaled_rows_leave_the_first_operator_alone():
     inverse = np.linalg.inv(np.eye(5) + M.T * factors**2 @ M)
     assert_allclose(scaled.normal_solver(1.0, 1.0)(np.eye(5)), inverse, atol=1e-14)
     assert_allclose(A.apply(np.eye(5)), M)
+
+
+@pytest.mark.parametrize("size", [1e-60, 1.0, 1e60])
+@pytest.mark.parametrize(("shift", "weight"), [(1.0, 1e3), (1.0, 1e9), (1e-50, 1e-49)])
+def test_a_rough_solve_has_three_digits_in_any_units(shift, weight, size):
+    A = pk.operator("grid_gradient", (100, 30))
+    x = size * RNG.standard_normal((100, 30))
+    b = shift * x + weight * A.adjoint(A.apply(x))
+    assert_allclose(A.rough_normal_solver(shift, weight)(b), x, atol=1e-3 * size)

@@ -6,7 +6,7 @@ import math
 import attrs
 import numpy as np
 
-from proxkit.arrays import Array, Shape, like, namespace, to_numpy, zeros
+from proxkit.arrays import Array, Shape, like, namespace, norm, to_numpy, zeros
 from proxkit.linear.solve import Solver
 from proxkit.validate import as_shape, checked
 from proxkit_plugins.operators.base import NamedOperator, along, as_coefficients
@@ -59,9 +59,7 @@ class GridGradient(NamedOperator):
 
     def normal_solver(self, shift: float, weight: float) -> Solver:
         """By the cosine transform, which makes the grid's Laplacian diagonal."""
-        shift, weight = as_coefficients(shift, weight)
-        per_axis = (path_eigenvalue(np.arange(length), length) for length in self.shape)
-        gains = 1 / (shift + weight * sum(np.ix_(*per_axis)))
+        gains = self._gains(shift, weight)
         if len(self.shape) == 2 and max(self.shape) <= _MULTIPLIED_SIDE:
             down, across = map(_cosines, self.shape)
             return lambda b: like(down.T @ (down @ to_numpy(b) @ across.T * gains) @ across, b)
@@ -73,6 +71,29 @@ class GridGradient(NamedOperator):
             return like(idctn(spectrum, overwrite_x=True), b)
 
         return solve
+
+    def rough_normal_solver(self, shift: float, weight: float) -> Solver:
+        """For NumPy arrays, in single precision where that is quicker and leaves three digits."""
+        gains = self._gains(shift, weight)
+        if max(self.shape) <= _MULTIPLIED_SIDE or gains.max() > 1e4 * gains.min():
+            return self.normal_solver(shift, weight)
+        from scipy.fft import dctn, idctn
+
+        top = float(gains.max())
+        gains = (gains / top).astype(np.float32)
+
+        def solve(b: Array) -> Array:
+            unit = norm(b) or 1.0
+            spectrum = dctn(np.multiply(b, 1 / unit, out=np.empty_like(gains)), overwrite_x=True)
+            spectrum *= gains
+            return np.multiply(idctn(spectrum, overwrite_x=True), top * unit, dtype=b.dtype)
+
+        return solve
+
+    def _gains(self, shift: float, weight: float) -> Array:
+        shift, weight = as_coefficients(shift, weight)
+        per_axis = (path_eigenvalue(np.arange(length), length) for length in self.shape)
+        return 1 / (shift + weight * sum(np.ix_(*per_axis)))
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,8 +1,7 @@
 """A piecewise linear loss on a stored matrix: quantile regression, support vector machines."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,16 +9,10 @@ import numpy as np
 from proxkit.arrays import Array, like, to_numpy
 from proxkit.linear import HasColumns, as_operator
 from proxkit.model import Problem
-from proxkit.protocols import HasKinks, Objective, supports
+from proxkit.protocols import HasCorners, HasKinks, Objective, supports
 from proxkit.state import Start, State
 from proxkit.terms.blocks import Block
 from proxkit.terms.kinks import Kinks
-from proxkit_plugins.algorithms.splitting.admm import Admm
-
-
-class HasCorners(Protocol):
-    def corners(self) -> tuple[Kinks, Array | float]:
-        """The term as kinks about a centre: x → kinks(x − centre)."""
 
 
 @attrs.frozen(eq=False)
@@ -72,12 +65,3 @@ class CorneredFit:
         image = self.block.forward(x)
         splits = tuple(image if is_loss else x for is_loss in self.split_terms)
         return State(x, splits=splits, duals=shown, checkpoint=True)
-
-
-def then_admm(states: Iterator[State], problem: Problem, start: Start) -> Iterator[State]:
-    """These states, which end when their method stops gaining, and then ADMM's from the last."""
-    for state in states:
-        yield state
-        start = attrs.evolve(start, x=state.x, previous=state)
-    start = attrs.evolve(start, evaluation=start.evaluation.at(start.x), cold=False)
-    yield from Admm().iterate(problem, start)

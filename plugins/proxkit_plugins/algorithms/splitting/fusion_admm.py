@@ -10,12 +10,12 @@ from proxkit.arrays import Array, to_numpy, zeros
 from proxkit.certificates.splitting_view import Scales, Splitting
 from proxkit.linear.base import SolvesNormal
 from proxkit.model import Problem
-from proxkit.protocols import Prox, supports
+from proxkit.protocols import HasRowSlopes, Prox, supports
 from proxkit.state import Start, State, Suitability, unsuited
 from proxkit.terms.blocks import Block
 from proxkit_plugins.algorithms.splitting.balance import Balance
 from proxkit_plugins.algorithms.splitting.common import first_rho, is_quadratic, warm_duals
-from proxkit_plugins.algorithms.splitting.row_copies import HasRowSlopes, RowCopies
+from proxkit_plugins.algorithms.splitting.row_copies import RowCopies
 
 _RELAXATION = 1.8
 _SWEEPS = 8
@@ -68,7 +68,9 @@ class FusionAdmm:
             if copy:
                 copy.restart(splits[1], duals[1], rhos[1])
             weight = rhos[0] / (c or rhos[1])
-            solve = rows.weighted.normal_solver(1.0, weight)
+            # Each solve is for the change in x, and so corrects the error of the last.
+            solver = getattr(rows.weighted, "rough_normal_solver", rows.weighted.normal_solver)
+            solve = solver(1.0, weight)
             for sweep in itertools.count():
                 alpha = _RELAXATION if sweep else 0.0
                 pull = weight * rows.pull(x, alpha) + (copy.pull(x, alpha) if copy else centre - x)

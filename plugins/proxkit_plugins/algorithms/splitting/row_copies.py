@@ -1,31 +1,17 @@
 """ADMM's copy of the differences under a sum of row lengths, updated in one compiled pass."""
 
 import math
-from typing import Any, Protocol
 
 import numpy as np
 
 from proxkit.arrays import Array
 from proxkit.compiled import compiled_as, kernel
-from proxkit.protocols import supports
+from proxkit.protocols import ScalesRows, supports
 from proxkit.terms.blocks import Block
 from proxkit_plugins.prox.rows import shrinkage
 
 # The rows of one pass over the columns, which stay in the cache for the second pass.
 _BAND = 512
-
-
-class HasRowSlopes(Protocol):
-    """The term Σ slopeᵢ · ‖rowᵢ‖₂."""
-
-    @property
-    def row_slopes(self) -> Array:
-        """A NumPy vector with a slope for each row, or one for all."""
-
-
-class ScalesRows(Protocol):
-    def scaled_rows(self, factors: Array) -> Any:
-        """The operator diag(factors) · A."""
 
 
 class RowCopies:
