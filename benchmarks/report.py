@@ -13,6 +13,10 @@ PAGE = ROOT / "docs" / "performance.md"
 # The latest timings, so that some workloads can be run again without the rest.
 LATEST = ROOT / ".bench" / "timings.json"
 HEADER = "| Workload | proxkit | Peers | Ratio | Target |\n|---|---|---|---|---|"
+SIZES_HEADER = (
+    "| Size | Workloads | Geometric mean | Slower than the best peer | Median time lost in those |"
+    "\n|---|---|---|---|---|"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,6 +84,29 @@ def record(name: str, timings: list[Timing]) -> None:
             kept = [Timing(**fields) for fields in latest[known]]
             groups.setdefault(workload.group, []).append((workload, kept))
     fill("tables", "\n\n".join(table(group, members) for group, members in groups.items()))
+    fill("sizes", by_size([member for members in groups.values() for member in members]))
+
+
+def by_size(members: list[tuple[Workload, list[Timing]]]) -> str:
+    """How each size fares, over the workloads whose fastest peer is not proxkit itself."""
+    lines = [SIZES_HEADER]
+    for size in SIZES:
+        races = [t for w, t in members if w.size == size and not _is_against_ourselves(w)]
+        if races:
+            ratios = [ratio(timings)[0] for timings in races]
+            lost = [contenders(timings) for timings in races if ratio(timings)[0] < 1]
+            typical = statistics.median([own.seconds - peer.seconds for own, peer in lost] or [0])
+            cells = size.capitalize(), len(races), mean_text(ratios), len(lost)
+            lines.append(f"| {' | '.join(map(str, cells))} | {1e3 * typical:.1f} ms |")
+    return "\n".join(lines)
+
+
+def _is_against_ourselves(workload: Workload) -> bool:
+    return workload.group == "CPU tensors against arrays"
+
+
+def mean_text(ratios: list[float]) -> str:
+    return f"{statistics.geometric_mean(ratios) if min(ratios) > 0 else 0.0:.1f}×"
 
 
 def fill(part: str, text: str) -> None:
@@ -94,9 +121,9 @@ def table(group: str | None, members: list[tuple[Workload, list[Timing]]]) -> st
     if group is None:
         return rows
     ratios = [ratio(timings)[0] for _, timings in members]
-    mean = statistics.geometric_mean(ratios) if min(ratios) > 0 else 0.0
     losses = f"{sum(times < 1 for times in ratios)} of {len(ratios)} are below 1×"
-    return f"### {group}\n\nGeometric mean of the ratios: **{mean:.1f}×**; {losses}.\n\n{rows}"
+    summary = f"Geometric mean of the ratios: **{mean_text(ratios)}**; {losses}."
+    return f"### {group}\n\n{summary}\n\n{rows}"
 
 
 def grid(members: list[tuple[Workload, list[Timing]]]) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from benchmarks.breadth import at_sizes, design
 from benchmarks.workload import Solver, iterations, tolerances
 from benchmarks.workloads import splitting
-from benchmarks.workloads.breadth_splitting import picture, steps_in, with_steps
+from benchmarks.workloads.breadth_nonsmooth import steps_in
+from benchmarks.workloads.breadth_splitting import picture, with_steps
 from benchmarks.workloads.splitting import Case, clarabel, proxkit
 
 
