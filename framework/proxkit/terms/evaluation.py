@@ -56,7 +56,7 @@ class Evaluation:
         direction = self.gradient if slope else noise_like(self.x.shape, self.x)
         precision = math.sqrt(epsilon(self.x))
         length = math.sqrt(precision) * size
-        for _ in range(8):
+        for attempt in range(8):
             near = self.x - length / norm(direction) * direction
             near = near if project is None else project(near)
             change = norm(self.at(near).gradient - self.gradient)
@@ -64,6 +64,9 @@ class Evaluation:
                 length *= precision
             elif change <= precision * slope:  # lost in round-off
                 length /= math.sqrt(precision)
+            elif change > 1e3 * slope > 0 and attempt < 3 and not norm(self.x):
+                # Zero suggests no length, and this one may reach far up an exponential.
+                length *= max(30 * slope / change, 1e-3)
             else:
                 return (length if project is None else norm(near - self.x)) / change
         return size / slope if 0 < slope < math.inf else 1.0
