@@ -124,15 +124,6 @@ class Admm:
         return [first_rho(scales) / scales.gain(block) ** 2 for block in plan.split]
 
 
-def then_admm(states: Iterator[State], problem: Problem, start: Start) -> Iterator[State]:
-    """These states, which end when their method stops gaining, and then ADMM's from the last."""
-    for state in states:
-        yield state
-        start = attrs.evolve(start, x=state.x, previous=state)
-    start = attrs.evolve(start, evaluation=start.evaluation.at(start.x), cold=False)
-    yield from Admm().iterate(problem, start)
-
-
 def _plan(splitting: Splitting) -> "Plan":
     # Imported late, like the polish: `auto` loads every algorithm, whatever the problem.
     from proxkit_plugins.algorithms.splitting.x_update import Plan

@@ -45,6 +45,11 @@ def is_quadratic(block: Block) -> bool:
     return getattr(term, "quadratic", False) and supports(term, HasCurvature) and is_convex(term)
 
 
+def needs_newton(block: Block) -> bool:
+    """Whether ADMM can neither solve for this smooth term nor split it off."""
+    return not is_quadratic(block) and not has_convex_prox(block.term)
+
+
 def listed(blocks: Iterable[Block]) -> str:
     return " and ".join(block.name for block in blocks)
 

@@ -9,9 +9,9 @@ from proxkit.arrays import Array, is_sparse, to_numpy
 from proxkit.compiled import in_place_kernel
 from proxkit.model import Problem
 from proxkit.state import Start, State, Suitability, unsuited
-from proxkit_plugins.algorithms.splitting.admm import then_admm
 from proxkit_plugins.algorithms.splitting.common import warm_duals
 from proxkit_plugins.algorithms.splitting.cornered import CorneredFit
+from proxkit_plugins.algorithms.splitting.handover import then_admm
 
 # An iteration visits the rows in play until that has cost this many passes over all rows.
 _EFFORT = 6

@@ -9,8 +9,8 @@ from proxkit.arrays import Array
 from proxkit.certificates.splitting_view import Scales
 from proxkit.model import Problem
 from proxkit.state import Start, State, Suitability, unsuited
-from proxkit_plugins.algorithms.splitting.admm import then_admm
 from proxkit_plugins.algorithms.splitting.cornered import CorneredFit
+from proxkit_plugins.algorithms.splitting.handover import then_admm
 
 # Up to this many columns, a factorisation costs little beside the rest of a step.
 _FEW_COLUMNS = 300

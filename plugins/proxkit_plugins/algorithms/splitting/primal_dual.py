@@ -1,6 +1,8 @@
 """The primal–dual method of Chambolle and Pock, with Condat and Vũ's gradient step."""
 
-from collections.abc import Iterator
+import functools
+import math
+from collections.abc import Iterable, Iterator
 
 import attrs
 
@@ -12,6 +14,7 @@ from proxkit.model import Problem
 from proxkit.protocols import HasLipschitz, is_convex, supports
 from proxkit.state import Start, State, Suitability, unsuited
 from proxkit.terms.blocks import Block
+from proxkit.terms.compose import is_stored_fit
 from proxkit.terms.evaluation import Evaluation, reuse
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.total import smooth_sum
@@ -21,10 +24,15 @@ from proxkit_plugins.algorithms.splitting.balance import Balance
 from proxkit_plugins.algorithms.splitting.common import (
     first_rho,
     listed,
+    needs_newton,
     reported_block,
     warm_duals,
     without_prox,
 )
+from proxkit_plugins.algorithms.splitting.handover import Steps, finished, system_order
+
+# Up to this order, ADMM's factorisations cost less than the further iterations here.
+_QUICK_FACTOR = 700
 
 
 @attrs.frozen
@@ -35,14 +43,16 @@ class PrimalDual:
         uᵢ ← prox_hᵢ*(uᵢ + σᵢ(Aᵢ(2x − previous x) + bᵢ), σᵢ)
 
     τ is `step` and σ is `dual_step`; they are safe when 1/τ ≥ L/2 + Σ σᵢ‖Aᵢ‖². Unless one is a
-    number, they adapt, and `anderson` mixes the last few iterates.
+    number, they adapt, and `anderson` mixes the last few iterates. `handover` lets `admm` go on
+    with a slow run.
     """
 
     step: float | None = checked(as_positive, None)
     dual_step: float | None = checked(as_positive, None)
     anderson: bool | None = checked(as_flag, None)
+    handover: bool | None = checked(as_flag, None)
 
-    top_score = 35
+    top_score = 57
 
     def suitability(self, problem: Problem) -> Suitability:
         splitting = Splitting.of(problem)
@@ -54,9 +64,16 @@ class PrimalDual:
                 return unsuited(f"{block.name} is not convex, and so has no dual step")
         dual = f"a dual step for {listed(mapped)}" if mapped else "no term needs a dual step"
         reason = f"{dual}, and a proximal gradient step for x"
-        return Suitability(35 if problem.composite is None else 10, reason)
+        if problem.composite is not None:
+            return Suitability(10, reason)
+        return Suitability(57 if _has_dear_fit(problem) else 35, reason)
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
+        usual = self.step is None and self.dual_step is None and _has_dear_fit(problem)
+        by_admm = usual and start.tol > 0 if self.handover is None else self.handover
+        return finished(self._steps(problem, start), problem, start, by_admm)
+
+    def _steps(self, problem: Problem, start: Start) -> Steps:
         splitting, scales = Splitting.of(problem), Scales.shared(problem, start)
         own, g, blocks = _divided(splitting)
         here = reuse(start.evaluation, smooth_sum(splitting.smooth_terms), start.x)
@@ -88,7 +105,9 @@ class PrimalDual:
             if own is not None:
                 shown.insert(own, (split, (v - split) / tau))
             every_split, every_dual = zip(*shown, strict=True)
-            yield State(there.x, there, tau, every_split, every_dual)
+            moves = zip((here.x, *us), (there.x, *duals), (tau, *sigmas), strict=True)
+            state = State(there.x, there, tau, every_split, every_dual)
+            yield state, functools.partial(_distance, moves)
 
             if (tau, sigmas) != last_steps:
                 anderson, last_steps = Anderson([1 / s for s in (tau, *sigmas)]), (tau, sigmas)
@@ -106,6 +125,21 @@ class PrimalDual:
             return [first_rho(scales) / n**2 for n in norms]
         room = max(1 / self.step - lipschitz / 2, 0.01 / self.step)
         return [0.99 * room / sum(n**2 for n in norms) for _ in norms]
+
+
+def _has_dear_fit(problem: Problem) -> bool:
+    """Whether a convex sum has a term whose gradient costs far less than ADMM's step in x."""
+    if problem.composite is not None or not problem.convex:
+        return False
+    return any(
+        needs_newton(block) or (is_stored_fit(term) and system_order(block) > _QUICK_FACTOR)
+        for term, block in ((term, Block.of(term)) for term in problem.smooth_terms)
+    )
+
+
+def _distance(moves: Iterable[tuple[Array, Array, float]]) -> float:
+    """The length of a move from old to new values, in the metric of their steps."""
+    return math.hypot(*(norm(new - old) / math.sqrt(step) for old, new, step in moves))
 
 
 def _divided(splitting: Splitting) -> tuple[int | None, Block, list[Block]]:

@@ -1,7 +1,6 @@
 """Davis and Yin's three-operator splitting."""
 
 import functools
-import math
 from collections.abc import Iterator
 
 import attrs
@@ -15,23 +14,19 @@ from proxkit.terms.evaluation import Evaluation, reuse
 from proxkit.terms.kinks import Kinks
 from proxkit.terms.total import smooth_sum
 from proxkit.validate import as_flag, checked
-from proxkit_plugins.algorithms.splitting.admm import then_admm
 from proxkit_plugins.algorithms.splitting.anderson import Anderson
 from proxkit_plugins.algorithms.splitting.common import (
     Reporter,
     behind_a_map,
     first_rho,
-    is_quadratic,
     listed,
     may_be_infinite,
     warm_duals,
     without_prox,
 )
+from proxkit_plugins.algorithms.splitting.handover import Steps, finished
 from proxkit_plugins.steps.backtracking import Backtracking
 from proxkit_plugins.steps.base import StepRule, as_step_rule, is_fixed
-
-# The iterations in which to gain a digit: fewer if ADMM's step would be a mere linear solve.
-_PATIENCE = {True: 40, False: 200}
 
 
 @attrs.frozen
@@ -66,12 +61,10 @@ class ThreeOperator:
 
     def iterate(self, problem: Problem, start: Start) -> Iterator[State]:
         usual = self.step is None and problem.convex and problem.composite is None
-        if not (usual if self.handover is None else self.handover):
-            return self._states(problem, start)
-        gaining = _while_gaining(self._states(problem, start), problem, start)
-        return then_admm(gaining, problem, start)
+        by_admm = usual and start.tol > 0 if self.handover is None else self.handover
+        return finished(self._steps(problem, start), problem, start, by_admm)
 
-    def _states(self, problem: Problem, start: Start) -> Iterator[State]:
+    def _steps(self, problem: Problem, start: Start) -> Steps:
         splitting = Splitting.of(problem)
         report, shown = Reporter(splitting, self.step is None), len(splitting.nonsmooth)
         g, h = (Block(Kinks(0.0, 0.0)), *splitting.nonsmooth)[-2:]
@@ -94,27 +87,15 @@ class ThreeOperator:
             splits = (split_g, h.forward(x))[-shown:]
             duals = (g.apply(slope), h.apply((z - x) / step - slope - here.gradient))[-shown:]
             ahead = x + step * slope
-            yield State(report(x, splits), there, step, splits, duals, {"w": ahead})
+            state = State(report(x, splits), there, step, splits, duals, {"w": ahead})
+            yield state, functools.partial(_distance, x, z)
             if step != tried:
                 anderson = Anderson([1.0])
             w = anderson([w], [ahead])[0] if mixes and step == tried else ahead
 
 
-def _while_gaining(states: Iterator[State], problem: Problem, start: Start) -> Iterator[State]:
-    """These states, until the distance between the two proxes' answers stops falling tenfold.
-
-    Along a path, there are none once that has happened.
-    """
-    splitting = Splitting.of(problem)
-    patience = _PATIENCE[all(map(is_quadratic, splitting.smooth))]
-    first, goal, idle = splitting.nonsmooth[0], math.inf, 0
-    while ThreeOperator not in start.workspace:
-        yield (state := next(states))
-        assert state.evaluation is not None
-        apart = norm(state.evaluation.x - first.backward(state.splits[0]))
-        goal, idle = (apart / 10, 0) if apart < goal else (goal, idle + 1)
-        if idle >= patience:
-            start.workspace[ThreeOperator] = "slow"
+def _distance(x: Array, z: Array) -> float:
+    return norm(x - z)
 
 
 def _move(here: Evaluation, slope: Array, h: Block, step: float) -> Evaluation:
