@@ -14,7 +14,7 @@ import scipy.sparse
 
 from benchmarks.workload import Workload
 
-SEED = int(os.environ.get("BREADTH_SEED", "90417"))
+SEED = int(os.environ.get("BREADTH_SEED", "31250"))
 SIZES = ("small", "usual", "ten times")
 
 
